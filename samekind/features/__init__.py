@@ -1,0 +1,1 @@
+"""Items to vectors: tables, the roles of their columns, scaling and text."""

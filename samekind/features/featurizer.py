@@ -1,0 +1,137 @@
+"""Raw columns to one float32 matrix. Fitted on the working set, it belongs to a model version."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from samekind.arrays import Floats, Indices
+from samekind.features import cells, pictures
+from samekind.features.schema import FEATURES, Column, Schema
+from samekind.features.tables import EMBEDDING
+
+_VOCABULARY = 64
+_CLIP = 12.0
+"""Scaled values are held within this, so that one wild cell cannot dominate a distance."""
+_WIDE = 32
+_EMBEDDING_WIDTH = 128
+
+
+@dataclass(frozen=True)
+class _Block:
+    """Numeric columns that are scaled together."""
+
+    columns: list[Column]
+    fill: Floats
+    """The median of each value, which stands in where it is missing."""
+    tailed: Indices
+    """Values with heavy tails, which are drawn in by asinh((value - median) / spread)."""
+    spread: Floats
+    side: int
+    center: Floats
+    scale: Floats
+    shared: bool
+    """Whether the values have one unit, as pixels and embeddings do, and so one scale."""
+
+    @classmethod
+    def fit(cls, columns: list[Column], table: pa.Table) -> Self:
+        values = _read(columns, table).astype(np.float64)
+        values[:, np.isnan(values).all(0)] = 0
+        fill = np.nanmedian(values, 0)
+        values = np.where(np.isnan(values), fill, values)
+        spans = np.ptp(values, axis=0)
+        spans = spans[spans > 0]
+        shared = len(spans) >= _WIDE and bool(spans.max() < 4 * np.median(spans))
+        side = pictures.picture_side(values) if shared else 0
+        tailed = np.zeros(0, np.int64) if shared else _heavy_tails(values)
+        distances = np.abs(values[:, tailed] - fill[tailed])
+        spread = np.array([np.median(d[d > 0]) for d in distances.T])
+        shaped = _shaped(values.astype(np.float32), fill, tailed, spread, side).astype(np.float64)
+        deviation = shaped.std(0)
+        if shared:
+            deviation[:] = np.sqrt((deviation**2).sum() / min(len(deviation), 2 * _WIDE))
+        scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 1e-30)
+        single = [array.astype(np.float32) for array in (fill, spread, shaped.mean(0), scale)]
+        return cls(columns, single[0], tailed, single[1], side, single[2], single[3], shared)
+
+    def transform(self, table: pa.Table) -> Floats:
+        values = _read(self.columns, table)
+        if (missing := np.isnan(values)).any():
+            values = np.where(missing, self.fill, values)
+        with np.errstate(over="ignore"):
+            scaled = _shaped(values, self.fill, self.tailed, self.spread, self.side) - self.center
+            scaled *= self.scale
+        return scaled.clip(-_CLIP, _CLIP, out=scaled)
+
+
+def _read(columns: list[Column], table: pa.Table) -> Floats:
+    parts = [column.values(table) for column in columns]
+    return parts[0] if len(parts) == 1 else np.concatenate([part.T for part in parts]).T
+
+
+def _heavy_tails(values: Floats) -> Indices:
+    squares = (values - values.mean(0)) ** 2
+    peaked = np.flatnonzero((squares**2).mean(0) > 9 * squares.mean(0) ** 2)
+    return np.array([i for i in peaked if len(np.unique(values[:, i])) > 10], np.int64)
+
+
+def _shaped(values: Floats, fill: Floats, tailed: Indices, spread: Floats, side: int) -> Floats:
+    if side:
+        return pictures.edge_directions(values, side)
+    if len(tailed):
+        values = values.copy(order="K")
+        relative = (values[:, tailed] - fill[tailed].astype(np.float64)) / spread
+        values[:, tailed] = np.arcsinh(relative)
+    return values
+
+
+@dataclass(frozen=True)
+class Featurizer:
+    schema: Schema
+    blocks: list[_Block]
+    vocabularies: dict[str, list[str]]
+    """The common values of each category. A rare, new or missing one is near to all of them."""
+
+    @classmethod
+    def fit(cls, schema: Schema, table: pa.Table) -> Self:
+        sets = [schema.having("number"), schema.having("date")]
+        sets += [[column] for column in schema.having("vector")]
+        if schema.having("text") and table[EMBEDDING].null_count < len(table):
+            sets.append([Column(EMBEDDING, "vector", len(table[EMBEDDING].drop_null()[0]))])
+        vocabularies = {}
+        for name in schema.names("category", "boolean"):
+            counts = pc.value_counts(cells.folded(table[name]).drop_null()).to_pylist()
+            common = sorted(counts, key=lambda entry: (-entry["counts"], entry["values"]))
+            vocabularies[name] = [entry["values"] for entry in common[:_VOCABULARY]]
+        blocks = [_Block.fit(columns, table) for columns in sets if columns]
+        return cls(Schema(tuple(schema.having(*FEATURES))), blocks, vocabularies)
+
+    @property
+    def has_embedding(self) -> bool:
+        """Whether the features include an embedding, where direction matters more than length."""
+        return any(
+            block.shared and not block.side and len(block.scale) >= _EMBEDDING_WIDTH
+            for block in self.blocks
+        )
+
+    def transform(self, table: pa.Table) -> Floats:
+        parts = [block.transform(table) for block in self.blocks]
+        for name, vocabulary in self.vocabularies.items():
+            known = pa.array(vocabulary, pa.string())
+            codes = pc.index_in(cells.folded(table[name]), known).fill_null(len(known)).to_numpy()
+            parts.append(np.eye(len(known) + 1, max(len(known), 1), dtype=np.float32)[codes])
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+    def stored(self) -> dict[str, Any]:
+        blocks = [vars(block) for block in self.blocks]
+        return {**vars(self), "schema": self.schema.to_json(), "blocks": blocks}
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> Self:
+        blocks = [
+            _Block(**{**block, "columns": [Column(*column) for column in block["columns"]]})
+            for block in stored["blocks"]
+        ]
+        return cls(Schema.from_json(stored["schema"]), blocks, stored["vocabularies"])

@@ -1,0 +1,1 @@
+"""The learning core. It uses neither Redis, Ray nor HTTP."""

@@ -1,0 +1,48 @@
+"""A batch rule picks `count` rows, given their ratings and the rows of the open questions.
+
+A rating below zero marks a row that may not be picked.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from samekind.arrays import Floats, Indices
+from samekind.learning.beliefs import Beliefs
+from samekind.learning.regression import NOISE
+
+BatchRule = Callable[[Beliefs, Floats, int, Indices], Indices]
+
+
+def top_k(beliefs: Beliefs, ratings: Floats, count: int, pending: Indices) -> Indices:
+    best = np.argsort(-ratings, kind="stable")[:count]
+    return best[ratings[best] >= 0]
+
+
+def diverse(beliefs: Beliefs, ratings: Floats, count: int, pending: Indices) -> Indices:
+    """Greedy. A rating is cut by the share of the row's variance that earlier picks explain."""
+    if count == 1 and not len(pending):
+        return top_k(beliefs, ratings, count, pending)
+    regression = beliefs.regression
+    ratings, variance = ratings.copy(), regression.variance + NOISE
+    left = variance.copy()
+    pending = pending[-256:]
+    factors = np.zeros((len(pending) + min(count, len(ratings)), len(ratings)), np.float32)
+    picks: list[int] = []
+    known = regression.covariance_of(pending)
+    for step in range(len(factors)):
+        if step < len(pending):
+            row, covariance = pending[step], known[step]
+        else:
+            row = int(np.where(ratings < 0, -1, ratings * (left / variance) ** 4).argmax())
+            if ratings[row] < 0:
+                break
+            picks.append(row)
+            ratings[row] = -1
+            covariance = regression.covariance_of(np.array([row]))[0]
+        factors[step] = (covariance - factors[:step, row] @ factors[:step]) / left[row] ** 0.5
+        left = np.maximum(left - factors[step] ** 2, NOISE)
+    return np.array(picks, np.int64)
+
+
+BATCH_RULES: dict[str, BatchRule] = {"diverse": diverse, "top-k": top_k}

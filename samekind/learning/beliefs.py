@@ -1,0 +1,117 @@
+"""The answers and the clusterer combined: what is believed about each row."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from samekind.arrays import Floats, Indices, Mask
+from samekind.learning.evidence import Evidence
+from samekind.learning.regression import KernelRegression
+from samekind.learning.space import Space
+from samekind.learning.stacking import softmax
+
+
+def discovery_rate(evidence: Evidence, hint: int | None) -> float:
+    """The chance that the next item asked about starts a group, from how often one lately did."""
+    if hint is not None and len(evidence.groups) >= hint:
+        return 0.002
+    first = np.zeros(len(evidence.rows))
+    columns, starts = np.unique(evidence.columns, return_index=True)
+    first[starts[columns >= 0]] = 1
+    recency = np.exp(-np.arange(len(first))[::-1] / max(10, len(first) / 5))
+    rate = float((recency @ first + 0.25) / (recency.sum() + 0.5))
+    return rate if hint is None else max(rate, 0.5 * (1 - len(evidence.groups) / hint))
+
+
+def posterior(prior: Floats, newness: Floats, votes: Floats, slip: float) -> Floats:
+    """(rows, groups + 1): where items belong given the votes. The last column is a new group."""
+    groups = prior.shape[1]
+    known = (1 - newness[:, None]) * (0.98 * prior + 0.02 / max(groups, 1))
+    logits = np.log(np.hstack([known, newness[:, None]]))
+    logits[:, :groups] += votes * np.log((1 - slip) / slip)
+    return softmax(logits)
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    space: Space
+    evidence: Evidence
+    regression: KernelRegression
+    prior: Floats
+    """(rows, groups): the clusterer's probabilities, each row's own answers left out."""
+    discovery: float
+    change: int
+    """The sequence number at which the concept last changed."""
+
+    @cached_property
+    def newness(self) -> Floats:
+        """For each row, the chance that it is of no known group."""
+        variance = self.regression.left_out_variance()
+        odds = self.discovery / (1 - self.discovery) * (variance / (variance.mean() + 1e-6)) ** 2
+        return np.clip(odds / (1 + odds), 1e-5, 0.99).astype(np.float32)
+
+    @cached_property
+    def placements(self) -> Floats:
+        """`posterior` of the fitted rows."""
+        rows = self.evidence.rows
+        return posterior(
+            self.prior[rows], self.newness[rows], self.evidence.votes, self.evidence.slip
+        )
+
+    def targets(self) -> Floats:
+        """(rows, groups) to train on: a member's group, and for an item being placed the odds."""
+        evidence = self.evidence
+        targets = np.zeros_like(self.prior)
+        member = evidence.columns[:, None] >= 0
+        targets[evidence.rows] = np.where(member, evidence.allowed(), self.placements[:, :-1])
+        return targets
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        probabilities, rows = self.prior.copy(), self.evidence.rows
+        answered = self.targets()[rows] + 1e-12
+        probabilities[rows] = answered / answered.sum(1, keepdims=True)
+        return probabilities
+
+    @cached_property
+    def best(self) -> Indices:
+        return self.probabilities.argmax(1)
+
+    @cached_property
+    def confidence(self) -> Floats:
+        """The chance that `best` is right."""
+        if not self.evidence.groups:
+            return np.zeros(len(self.space), np.float32)
+        confidence = self.probabilities[np.arange(len(self.best)), self.best] * (1 - self.newness)
+        member = self.evidence.columns >= 0
+        confidence[self.evidence.rows] = np.where(member, 1, self.placements[:, :-1].max(1))
+        return confidence
+
+    @cached_property
+    def current(self) -> Mask:
+        return self.space.seqs >= self.change
+
+    @cached_property
+    def doubt(self) -> Floats:
+        return (1 - self.confidence) * np.where(self.current, np.float32(1), np.float32(0.02))
+
+    @cached_property
+    def _ownership(self) -> tuple[Indices, Floats]:
+        return self.regression.ownership()
+
+    @cached_property
+    def stakes(self) -> Floats:
+        """For each fitted row, how many rows take their group mainly from it."""
+        owned = np.bincount(self._ownership[0], minlength=len(self.space))
+        return np.maximum(owned[self.evidence.rows], 1).astype(np.float64)
+
+    def stake_of(self, row: int) -> int:
+        """As `stakes`, for a row that has yet to be answered."""
+        return max(1, np.count_nonzero(self.space.kernel[row] > self._ownership[1]))
+
+    def expected_questions(self, rows: Indices | slice) -> Floats:
+        """Comparisons until a "same", likeliest group first. The last one can be inferred."""
+        ranked = np.sort(self.prior[rows], 1)[:, :-5:-1]
+        unplaced = 1 - np.cumsum(ranked, 1) * (1 - self.newness[rows, None])
+        return 1 + unplaced[:, : max(self.prior.shape[1] - 2, 0)].sum(1)

@@ -1,0 +1,121 @@
+"""Questions about items that already have answers: placements, merges and doubtful answers.
+
+Each is valued by the number of rows of the working set that it is expected to put right.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from samekind.learning.beliefs import Beliefs, posterior
+from samekind.learning.neighborhoods import Neighborhood, Neighborhoods
+
+_WORTH_ASKING_AGAIN = 0.25
+"""An answered question is repeated only if that is expected to put this many rows right."""
+_DUPLICATES = 0.3
+"""The share of groups, founded before all comparisons were made, that repeat another."""
+_MOST_ANSWERS_ON_A_CONFLICT = 8
+
+
+class Want(NamedTuple):
+    """An item to ask about, and for a pair question the group to compare it with."""
+
+    value: float
+    key: str | None
+    """None stands for any member of `source`."""
+    target: Neighborhood | None
+    founds: bool = False
+    source: Neighborhood | None = None
+    audit: float | None = None
+
+
+def next_comparison(beliefs: Beliefs, odds: np.ndarray, value: float, key: str) -> Want:
+    """Compare with the likeliest group. `odds` is one line of a `posterior`."""
+    column = int(odds[:-1].argmax())
+    after = odds.copy()
+    after[column] *= beliefs.evidence.slip
+    after /= after.sum()
+    founds = after[-1] > after[:-1].max() or after[:-1].max() < 0.1
+    return Want(value, key, beliefs.evidence.groups[column], bool(founds))
+
+
+def conflicts(hoods: Neighborhoods) -> Iterator[Want]:
+    for link in hoods.conflicts():
+        a, b = hoods.of[link.subject], hoods.of[link.partner]
+        key, target = link.subject, b
+        if len(b.nodes()) < len(a.nodes()) and b.name is None:
+            key, target = link.partner, a
+        asked = sum(x.subject == key for x in hoods.links[key] if hoods.of[x.partner] in (a, b))
+        if asked < _MOST_ANSWERS_ON_A_CONFLICT:
+            yield Want(np.inf, key, target)
+
+
+def placements(beliefs: Beliefs, count: int) -> Iterator[Want]:
+    """Items that are known only to differ from some groups."""
+    evidence = beliefs.evidence
+    waiting = np.flatnonzero(evidence.columns < 0)
+    odds = beliefs.placements[waiting]
+    values = 2 * beliefs.stakes[waiting] * (1 - odds[:, :-1].max(1)) * evidence.weights[waiting]
+    for index in np.argsort(-values, kind="stable")[:count]:
+        key = beliefs.space.keys[evidence.rows[waiting[index]]]
+        yield next_comparison(beliefs, odds[index], values[index], key)
+
+
+def doubtful_members(beliefs: Beliefs, count: int) -> Iterator[Want]:
+    """Members that the model would put elsewhere, or through which many others joined."""
+    evidence = beliefs.evidence
+    index = np.arange(len(evidence.rows))
+    own = np.maximum(evidence.columns, 0)
+    support = evidence.votes[index, own]
+    wrong = 1 - beliefs.placements[index, own]
+    size = len(beliefs.space)
+    sponsored = evidence.sponsors >= 0
+    behind = np.bincount(evidence.sponsors[sponsored], beliefs.stakes[sponsored], size)[
+        evidence.rows
+    ]
+    # Those who joined through a member vouch for it in the model, but prove nothing about its link.
+    wrong = np.where(behind > 0, np.maximum(wrong, evidence.slip ** np.maximum(support, 0)), wrong)
+    alone = np.bincount(own, evidence.columns >= 0)[own] < 2
+    values = 0.5 * (beliefs.stakes + behind) * wrong * evidence.weights
+    values[(evidence.columns < 0) | (support <= 0) | alone | (support > 2.5)] = 0
+    for i in np.argsort(-values, kind="stable")[:count]:
+        if values[i] >= _WORTH_ASKING_AGAIN:
+            yield Want(values[i], beliefs.space.keys[evidence.rows[i]], evidence.groups[own[i]])
+
+
+def merges(beliefs: Beliefs, count: int) -> Iterator[Want]:
+    """Two groups that no answer has told apart, or that only a doubtful one has."""
+    evidence, best = beliefs.evidence, beliefs.best
+    groups, size = evidence.groups, len(best)
+    if len(groups) < 2:
+        return
+    rivals = beliefs.prior.copy()
+    rivals[np.arange(size), best] = 0
+    shares = 1 / (rivals.sum(1) + np.float32(0.02))
+    affinity = sparse.csc_array((shares, best, np.arange(size + 1)), (len(groups), size)) @ rivals
+    affinity /= affinity.sum(1, keepdims=True) + 1e-30
+    votes = np.zeros(affinity.shape)
+    for column, group in enumerate(groups):
+        for other, net in group.net.items():
+            if other in evidence.column_of:
+                votes[column, evidence.column_of[other]] = net
+    named = np.array([group.name is not None for group in groups])
+    excluded = np.outer(named, named) | np.eye(len(groups), dtype=bool)
+    votes[excluded] = -50
+    odds = posterior(affinity, np.full(len(groups), 1 - _DUPLICATES), votes, evidence.slip)[:, :-1]
+    mass = np.bincount(best, minlength=len(groups)) + np.linspace(0.5, 0, len(groups))
+    values = np.where(mass[:, None] < mass, mass[:, None] * odds, -1)
+    values[excluded | ((votes < 0) & (values < _WORTH_ASKING_AGAIN))] = -1
+    for column in np.argsort(-values.max(1), kind="stable")[:count]:
+        if (value := values[column].max()) >= 0:
+            yield Want(value, None, groups[values[column].argmax()], source=groups[column])
+
+
+def nameless_groups(beliefs: Beliefs) -> Iterator[Want]:
+    """For label questions: one answer names a whole group."""
+    groups = beliefs.evidence.groups
+    for group, mass in zip(groups, np.bincount(beliefs.best, minlength=len(groups)), strict=True):
+        if group.name is None:
+            yield Want(mass, None, None, source=group)

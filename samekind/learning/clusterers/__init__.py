@@ -1,0 +1,27 @@
+"""A clusterer turns the answered rows into a probability for every row and group."""
+
+from typing import Protocol
+
+from samekind.arrays import Floats
+from samekind.learning.clusterers.ensemble import Ensemble
+from samekind.learning.evidence import Evidence
+from samekind.learning.neighborhoods import Neighborhoods
+from samekind.learning.regression import KernelRegression
+from samekind.learning.space import Space
+
+
+class Clusterer(Protocol):
+    def __init__(self, hoods: Neighborhoods, seed: int) -> None: ...
+
+    def move_to(self, space: Space, regression: KernelRegression) -> None:
+        """The working set was refreshed."""
+
+    def update(self, evidence: Evidence, targets: Floats) -> Floats:
+        """Take the changed answers, without reclustering.
+
+        `targets` and the result are (rows of the working set, groups). An answered row's
+        result leaves its own answer out, so that a wrong answer stands out.
+        """
+
+
+CLUSTERERS: dict[str, type[Clusterer]] = {"ensemble": Ensemble}

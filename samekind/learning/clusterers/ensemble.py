@@ -1,0 +1,90 @@
+"""The graph, a forest and a linear trend, weighted by how well each foretold the answers."""
+
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from samekind.arrays import Floats
+from samekind.learning.evidence import Evidence
+from samekind.learning.forest import RollingForest
+from samekind.learning.neighborhoods import Neighborhoods
+from samekind.learning.regression import KernelRegression
+from samekind.learning.space import Space
+from samekind.learning.stacking import fit_weights, softmax
+from samekind.learning.trend import Trend
+
+# Mean and deviation of the weight of the graph, the forest, the trend, and the term that keeps
+# a group with many answers from swallowing its neighbors.
+_PRIOR = np.array([6.0, 1.0, 0.5, 0.7]), np.array([3.0, 1.0, 2.0, 0.4])
+_FORECASTS = 256
+
+
+class _Forecast(NamedTuple):
+    """Each model's scores for an item just before its first answer."""
+
+    key: str
+    members: tuple[str, ...]
+    """One member of each group of that time, to find the group after merges."""
+    scores: Floats
+
+
+class Ensemble:
+    def __init__(self, hoods: Neighborhoods, seed: int) -> None:
+        self._hoods, self._seed = hoods, seed
+        self._weights = _PRIOR[0]
+        self._forecasts: deque[_Forecast] = deque(maxlen=_FORECASTS)
+        self._seen: set[str] = set()
+        self._unweighed = 0
+
+    def move_to(self, space: Space, regression: KernelRegression) -> None:
+        self._space, self._regression = space, regression
+        self._forest = RollingForest(space.values, np.random.default_rng([self._seed, len(space)]))
+        self._trend = Trend(space.values, space.seqs)
+        self._latest: tuple[tuple[str, ...], Floats] | None = None
+
+    def update(self, evidence: Evidence, targets: Floats) -> Floats:
+        rows, keys = evidence.rows, self._space.keys
+        new = [row for row in rows.tolist() if keys[row] not in self._seen]
+        self._seen = {keys[row] for row in rows.tolist()}
+        if self._latest is not None:
+            members, scores = self._latest
+            self._forecasts.extend(_Forecast(keys[r], members, scores[:, r].copy()) for r in new)
+        self._unweighed += len(new)
+        if self._unweighed > len(self._forecasts) // 16:
+            self._reweigh(evidence)
+
+        self._forest.grow(rows, targets, evidence.weights, len(new))
+        scores = np.empty((len(self._weights), *targets.shape), np.float32)
+        scores[0] = self._regression.scores(targets)
+        scores[1] = np.log(self._forest.votes(rows, targets, evidence.weights) + np.float32(0.05))
+        scores[2] = self._trend.scores(rows, targets, evidence.weights)
+        weights = self._weights.astype(np.float32)
+        logits = np.tensordot(weights[:3], scores[:3], 1)
+        scores[3] = -np.log(softmax(logits[self._regression.probes]).sum(0) + 1)
+        self._latest = tuple(group.members[0] for group in evidence.groups), scores
+        return softmax(logits + weights[3] * scores[3, 0])
+
+    def _reweigh(self, evidence: Evidence) -> None:
+        self._unweighed = 0
+        keys = (self._space.keys[row] for row in evidence.rows.tolist())
+        index_of = {key: i for i, key in enumerate(keys) if evidence.weights[i] == 1}
+        forecasts = [forecast for forecast in self._forecasts if forecast.key in index_of]
+        if not forecasts:
+            return
+        allowed = np.pad(evidence.allowed(), ((0, 0), (0, 1)))  # Column -1: a group that is gone.
+        columns = {
+            members: [evidence.column_of.get(self._hoods.of.get(key), -1) for key in members]  # type: ignore[arg-type]
+            for members in {forecast.members for forecast in forecasts}
+        }
+        widest = max(map(len, columns))
+        scores = np.zeros((len(forecasts), len(self._weights), widest))
+        outcomes, offered = np.zeros((2, len(forecasts), widest))
+        for case, (key, members, foretold) in enumerate(forecasts):
+            scores[case, :, : len(members)] = foretold
+            outcomes[case, : len(members)] = allowed[index_of[key], columns[members]]
+            offered[case, : len(members)] = 1
+        known = outcomes.any(1)  # A new group could not have been foretold.
+        self._weights = fit_weights(
+            scores[known], outcomes[known], offered[known], _PRIOR, evidence.slip
+        )

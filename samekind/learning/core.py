@@ -1,0 +1,254 @@
+"""The bounded core that `Learner` and the learner actor both run."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from samekind.features import items, tables
+from samekind.features.schema import Schema
+from samekind.features.tables import ID, KEY, NOVELTY, SEQ
+from samekind.learning import trend
+from samekind.learning.beliefs import Beliefs
+from samekind.learning.distill import distill
+from samekind.learning.evidence import standing_groups
+from samekind.learning.fitting import Fitter, fitted_keys
+from samekind.learning.model import Model
+from samekind.learning.neighborhoods import Neighborhoods
+from samekind.learning.planner import Planner
+from samekind.learning.quality import Quality, estimate_quality
+from samekind.learning.sampling import CAPACITY
+from samekind.learning.working_set import WorkingSet
+from samekind.options import Options
+from samekind.questions import Answer, Query, Record
+
+VIEW = pa.schema(
+    {ID: pa.string(), KEY: pa.string(), "group": pa.string(), "confidence": pa.float32(),
+     "source": pa.string()}
+)  # fmt: skip
+_NOVEL = 4.0
+"""An item this many times further from the model than is usual may be of a new kind."""
+
+
+class Core:
+    """Observe candidates, absorb answers, plan questions, give a model.
+
+    Observing and absorbing only take note. The work is done when a result is asked for, once for
+    however many answers have come. `stored_items` reads the stream again, for when the answers
+    have used up the working set.
+    """
+
+    def __init__(self, options: Options, stored_items: Callable[[], Iterable[pa.Table]]) -> None:
+        self.options = options
+        self.schema = Schema()
+        self.hoods = Neighborhoods()
+        self.ids: dict[str, str] = {}
+        """The id of each answered item, by key."""
+        self.seen = 0
+        """The highest sequence number observed, plus one."""
+        self._stored_items = stored_items
+        self._working = WorkingSet(options.seed)
+        self._fitter = Fitter(options, self.hoods)
+        self._beliefs: Beliefs | None = None
+        self._model: Model | None = None
+        self._loss = 0.0
+        self._shown: set[str] = set()
+        self._unheld: list[Record] = []
+        self._stale = self._must_refresh = False
+        self._arrived = self._novel = self._seen_at_refresh = self._answers_at_refresh = 0
+        self._seen_when_drained = 0
+
+    def configure(self, options: Options, schema: Schema) -> None:
+        self._stale |= options != self.options
+        self.options, self.schema = options, schema
+
+    def observe(self, candidates: pa.Table) -> None:
+        """Take a scorer's summary."""
+        self._working.offer(candidates, self.schema)
+        self.seen = max(self.seen, pc.max(candidates[SEQ]).as_py() + 1)
+        self._arrived += len(candidates)
+        self._novel += int((candidates[NOVELTY].to_numpy() > _NOVEL).sum())
+        self._model = None
+        if len(self._working) > 3 * CAPACITY:
+            self.held()
+
+    def absorb(self, answer: Answer, records: Iterable[Record]) -> None:
+        """`records` are the answer's items, less any that have been deleted."""
+        for record in records:
+            key = record[KEY]
+            if key not in self.ids and not (self._beliefs and key in self._beliefs.space.row_of):
+                self._unheld.append(record)
+                self._must_refresh = True
+            self.ids[key] = record[ID]
+        self.hoods.absorb(answer)
+        self._stale, self._model = True, None
+
+    def held(self) -> pa.Table | None:
+        """The working set, or None while it is empty."""
+        if self._unheld:
+            self._working.offer(tables.from_plain(self._unheld), self.schema)
+            self._unheld = []
+        if not len(self._working):
+            return None
+        pinned = self._shown.union(fitted_keys(self.hoods, self.ids))
+        return self._working.settled(self.schema, pinned, self.ids)
+
+    def forget(self, ids: Collection[str], before: int, keys: Collection[str]) -> None:
+        """Drop these ids, all items before a sequence number, and these answered items."""
+        self.ids = {key: item for key, item in self.ids.items() if key not in keys}
+        self._stale, self._model = True, None
+        if (held := self.held()) is not None:
+            gone = pc.is_in(held[ID], pa.array(list(ids), pa.string())).to_numpy()
+            self._working.remove(gone | (held[SEQ].to_numpy() < before))
+            self._beliefs = None
+
+    def snapshot(self) -> dict[str, Any]:
+        """What the answer log does not hold."""
+        return {"working": self.held(), "seen": self.seen, "change": self._fitter.drift.change}
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        if snapshot["working"] is not None:
+            self._working.offer(snapshot["working"], self.schema)
+        self.seen, self._fitter.drift.change = snapshot["seen"], snapshot["change"]
+
+    def _refresh_is_due(self) -> bool:
+        """By counts alone, so that the cost per item and per answer stays flat."""
+        answers, before = len(self.hoods.answers), self._answers_at_refresh
+        if self._must_refresh or answers >= max(32, 2 * before):
+            return True
+        wait = max(2, before // 50) if self._novel >= 3 else max(8, before // 10)
+        grown = self.seen >= 1.25 * self._seen_at_refresh
+        return self._arrived > 0 and (grown or answers - before >= wait)
+
+    def beliefs(self) -> Beliefs | None:
+        """None while there are no items."""
+        if self._beliefs is None or self._refresh_is_due():
+            if (held := self.held()) is None:
+                return None
+            self._working.age()
+            self._beliefs = self._fitter.refresh(self.options, self.schema, held, self.ids)
+            self._model, self._must_refresh, self._arrived, self._novel = None, False, 0, 0
+            self._seen_at_refresh, self._answers_at_refresh = self.seen, len(self.hoods.answers)
+        elif self._stale:
+            self._beliefs = self._fitter.update(self.options, self._beliefs, self.ids)
+        self._stale = False
+        return self._beliefs
+
+    def plan(self, count: int, pending: Sequence[Query]) -> list[Query]:
+        """The best `count` questions, given those that are open. Fewer if there are no more."""
+        self._shown = {key for query in pending[-512:] for key in query.keys}
+        if not count or self._is_good_enough():
+            return []
+        self._refill()
+        queries = self._planned(count, pending)
+        if len(queries) < count and self._arrived:
+            self._must_refresh = True
+            queries = self._planned(count, pending)
+        self._shown.update(key for query in queries for key in query.keys)
+        return queries
+
+    def _is_good_enough(self) -> bool:
+        target = self.options.target_quality
+        quality = None if target is None else self.quality()
+        return quality is not None and quality.low >= (target or 1)
+
+    def _refill(self) -> None:
+        beliefs = self.beliefs()
+        if beliefs is None or not len(beliefs.space) < self.seen != self._seen_when_drained:
+            return
+        if sum(key not in self.ids for key in beliefs.space.keys) < CAPACITY // 8:
+            known = pa.array([*self.ids.values(), *beliefs.space.items[ID].to_pylist()])
+            if self._working.refill(self._stored_items(), known, self.schema):
+                self._must_refresh = True
+            else:
+                self._seen_when_drained = self.seen
+
+    def _planned(self, count: int, pending: Sequence[Query]) -> list[Query]:
+        if (beliefs := self.beliefs()) is None:
+            return []
+        watched = self._fitter.drift.watched(beliefs.space.seqs)
+        return Planner(self.options, self.hoods, beliefs, pending, watched).plan(count)
+
+    def records(self, keys: Sequence[str]) -> list[Record]:
+        """The items of questions that were just planned."""
+        if self._beliefs is None or not keys:
+            return []
+        space = self._beliefs.space
+        return items.records(space.items.take([space.row_of[key] for key in keys]), self.schema)
+
+    def model(self) -> Model | None:
+        """None while there is no group."""
+        beliefs = self.beliefs() if self.hoods.groups else None
+        if self._model is None and beliefs is not None and beliefs.evidence.groups:
+            names = [self.hoods.group_id(group) for group in beliefs.evidence.groups]
+            latest = self._working.latest(trend.WINDOW, self.schema)
+            self._model, self._loss = distill(beliefs, names, self.options.encoder, latest)
+        return self._model
+
+    def view(self) -> pa.Table:
+        """What overrides the model: the answers, then the beliefs about the working set."""
+        beliefs = self.beliefs() if self.hoods.groups else None
+        rows: dict[str, tuple[Any, ...]] = {}
+        if beliefs is not None and beliefs.evidence.groups:
+            names = [self.hoods.group_id(group) for group in beliefs.evidence.groups]
+            ids, best = beliefs.space.items[ID].to_pylist(), beliefs.best.tolist()
+            for row, sure in enumerate(beliefs.confidence.tolist()):
+                key = beliefs.space.keys[row]
+                rows[key] = (ids[row], key, names[best[row]], sure, "model")
+        for group in standing_groups(self.hoods, self.options.expected_groups()):
+            name = self.hoods.group_id(group)
+            for key in filter(self.ids.__contains__, group.members):
+                rows[key] = (self.ids[key], key, name, 1.0, "answer")
+        return pa.table(list(zip(*rows.values(), strict=True)) or [[]] * len(VIEW), VIEW)
+
+    def quality(self) -> Quality | None:
+        if not self.hoods.groups or (beliefs := self.beliefs()) is None:
+            return None
+        evidence, size = beliefs.evidence, len(beliefs.space)
+        placed = {key for group in evidence.groups for key in group.members if key in self.ids}
+        unsettled = beliefs.space.sampled & [key not in placed for key in beliefs.space.keys]
+        total = self.seen if size == CAPACITY else size
+        return estimate_quality(
+            beliefs.confidence[unsettled],
+            min(1.0, len(placed) / total),
+            list(self.hoods.answers.values()),
+            evidence.slip,
+            self._loss * (1 - size / total),
+        )
+
+    def report(self) -> dict[str, Any]:
+        """The learner's part of a project's status."""
+        groups = standing_groups(self.hoods, self.options.expected_groups())
+        shares: Counter[Any] = Counter()
+        if groups and (beliefs := self.beliefs()) is not None and beliefs.evidence.groups:
+            best = beliefs.best[beliefs.space.sampled]
+            sizes = np.bincount(best, minlength=len(beliefs.evidence.groups)) / len(best)
+            shares.update(dict(zip(beliefs.evidence.groups, sizes.tolist(), strict=True)))
+        quality, reliability = self.quality(), self.hoods.reliability
+        counts = Counter(answer.labeler for answer in self.hoods.answers.values())
+        return {
+            "groups": len(groups),
+            "group_list": [
+                {"group": self.hoods.group_id(g), "answered": len(g.members), "share": shares[g]}
+                for g in groups
+            ],
+            "quality": quality and quality._asdict(),
+            "conflicts": [
+                {"question": link.question, "items": self._ids_of(link.subject, link.partner)}
+                for link in self.hoods.conflicts()
+            ],
+            "labelers": {
+                name: {
+                    "answers": count,
+                    "checked": reliability.tested[name],
+                    "overruled": reliability.overruled[name],
+                }
+                for name, count in counts.items()
+            },
+        }
+
+    def _ids_of(self, *keys: str) -> list[str]:
+        return [self.ids[key] for key in keys if key in self.ids]

@@ -1,0 +1,98 @@
+"""From neighborhoods to beliefs: afresh for a new working set, and in place after an answer."""
+
+from collections import Counter
+from collections.abc import Container
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from samekind.arrays import Floats
+from samekind.features.schema import Schema
+from samekind.learning.beliefs import Beliefs, discovery_rate
+from samekind.learning.clusterers import CLUSTERERS
+from samekind.learning.drift import DriftWatch
+from samekind.learning.evidence import Evidence
+from samekind.learning.neighborhoods import Neighborhoods
+from samekind.learning.regression import KernelRegression
+from samekind.learning.space import Space
+from samekind.options import Options
+
+FITTED = 1536
+"""The most answered items that models are fitted on. Neighborhoods use every answer."""
+
+
+def fitted_keys(hoods: Neighborhoods, kept: Container[str]) -> list[str]:
+    """The answered items, oldest first. Past the cap, each group keeps its first and its latest."""
+    keys = [key for key in hoods.of if key in kept]
+    if len(keys) <= FITTED:
+        return keys
+    anchors = {key for group in hoods.groups.values() for key in group.members[:2]}
+    later: Counter[int | None] = Counter()
+    ranks = []
+    for key in reversed(keys):
+        number = hoods.of[key].number
+        later[number] += 1
+        ranks.append(0 if key in anchors else later[number])
+    return [keys[index] for index in np.sort(np.argsort(ranks[::-1], kind="stable")[:FITTED])]
+
+
+class Fitter:
+    def __init__(self, options: Options, hoods: Neighborhoods) -> None:
+        self.drift = DriftWatch()
+        self._hoods = hoods
+        self._clusterer = CLUSTERERS[options.clusterer](hoods, options.seed)
+        self._fitted = 0
+
+    def refresh(
+        self, options: Options, schema: Schema, items: pa.Table, kept: Container[str]
+    ) -> Beliefs:
+        groups = {key: hood.number for key, hood in self._hoods.of.items() if hood.number}
+        space = Space.build(schema, items, groups, options.seed)
+        regression = KernelRegression(space.kernel, np.random.default_rng(options.seed))
+        self._clusterer.move_to(space, regression)
+        evidence = self._evidence(options, space, kept)
+        # After an import or a restart the last answers are held back at first, so that the
+        # clusterer can see how well it foretells them.
+        if (unseen := min(len(evidence.rows) - self._fitted, len(evidence.rows) // 3, 128)) > 8:
+            self._fit(options, space, regression, evidence.first(len(evidence.rows) - unseen))
+        return self._fit(options, space, regression, evidence)
+
+    def update(self, options: Options, last: Beliefs, kept: Container[str]) -> Beliefs:
+        evidence = self._evidence(options, last.space, kept)
+        if last.evidence.groups != evidence.groups:
+            return self._fit(options, last.space, last.regression, evidence)
+        self._watch(last, evidence)
+        return self._fit(options, last.space, last.regression, evidence, last.prior)
+
+    def _evidence(self, options: Options, space: Space, kept: Container[str]) -> Evidence:
+        keys, hint = fitted_keys(self._hoods, kept), options.expected_groups()
+        return Evidence.gather(self._hoods, space, keys, hint, self.drift.change)
+
+    def _fit(
+        self,
+        options: Options,
+        space: Space,
+        regression: KernelRegression,
+        evidence: Evidence,
+        prior: Floats | None = None,
+    ) -> Beliefs:
+        """Items still being placed are trained on by their odds under `prior`, or a first fit."""
+        self._fitted, groups = len(evidence.rows), len(evidence.groups)
+        regression.fit_rows(evidence.rows, evidence.weights)
+        rounds = 2 if prior is None and (evidence.columns < 0).any() else 1
+        if prior is None:
+            prior = np.full((len(space), groups), 1 / max(groups, 1), np.float32)
+        rate = discovery_rate(evidence, options.expected_groups())
+        beliefs = Beliefs(space, evidence, regression, prior, rate, self.drift.change)
+        for _ in range(rounds if groups else 0):
+            beliefs = replace(beliefs, prior=self._clusterer.update(evidence, beliefs.targets()))
+        return beliefs
+
+    def _watch(self, last: Beliefs, evidence: Evidence) -> None:
+        seqs, allowed = last.space.seqs, evidence.allowed()
+        new = np.flatnonzero(~np.isin(evidence.rows, last.evidence.rows))
+        for index in new[allowed[new].any(1)]:
+            row = evidence.rows[index]
+            foretold = float(last.prior[row] @ allowed[index])
+            self.drift.record(int(seqs[row]), foretold, allowed[index].mean(), seqs[evidence.rows])

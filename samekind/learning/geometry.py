@@ -1,0 +1,101 @@
+"""Distances, neighbors, and the metric that the working set suggests."""
+
+import numpy as np
+from scipy import linalg, sparse
+
+from samekind.arrays import Floats, Indices
+
+NEIGHBORS = 10
+
+
+def squared_distances(a: Floats, b: Floats) -> Floats:
+    distances = a @ (-2 * b).T
+    distances += np.einsum("ij,ij->i", a, a)[:, None]
+    distances += np.einsum("ij,ij->i", b, b)
+    return np.maximum(distances, 0, out=distances)
+
+
+def nearest(points: Floats, count: int, step: int = 1) -> tuple[Indices, Floats]:
+    """For every `step`-th point, its nearest other points and their squared distances."""
+    count = min(count, len(points) - 1)
+    rows = np.arange(0, len(points), step)
+    indices, distances = [], []
+    for tile in np.array_split(rows, len(rows) // 256 + 1):
+        table = squared_distances(points[tile], points)
+        table[np.arange(len(tile)), tile] = np.inf
+        indices.append(np.argpartition(table, count, 1)[:, :count].copy())
+        distances.append(np.take_along_axis(table, indices[-1], 1))
+    return np.concatenate(indices), np.concatenate(distances)
+
+
+def principal_axes(features: Floats, count: int) -> Floats:
+    """(width, at most `count`). Narrow features keep their own axes."""
+    width = features.shape[1]
+    if width <= count:
+        return np.eye(width, dtype=np.float32)
+    if width > 1024:
+        from sklearn.utils.extmath import randomized_svd
+
+        return randomized_svd(features, count, random_state=0)[2].T
+    centered = features - features.mean(0)
+    return linalg.eigh(centered.T @ centered, subset_by_index=(width - count, width - 1))[1]
+
+
+def local_whitening(points: Floats, rounds: int = 3, shrinkage: float = 0.1) -> Floats:
+    """A map that shrinks the directions in which neighbors differ.
+
+    Neighbors are mostly of one kind, so those are the directions that matter least. Each round
+    finds the neighbors again under the map so far.
+    """
+    total = np.eye(points.shape[1], dtype=np.float32)
+    step = len(points) // 1500 + 1
+    for _ in range(rounds if len(points) > 4 * NEIGHBORS else 0):
+        mapped = points @ total
+        neighbors, _ = nearest(mapped, NEIGHBORS, step)
+        steps = (mapped[::step, None] - mapped[neighbors]).reshape(-1, len(total))
+        spreads, axes = np.linalg.eigh(steps.T @ steps / len(steps))
+        if spreads.mean() < 1e-9:
+            break
+        spreads = np.maximum(spreads, 0) / spreads.mean()
+        total = total @ (axes / np.sqrt(spreads + shrinkage))
+    return total
+
+
+def unit_rows(points: Floats) -> Floats:
+    return points / (np.linalg.norm(points, axis=1, keepdims=True) + np.float32(1e-12))
+
+
+def graph_kernel(points: Floats) -> Floats:
+    """How alike two items are along the neighbor graph: (n, n) float32 with a unit diagonal.
+
+    With S the normalized affinities of the graph, this is (1.05 I - S)^-2, mixed 4:1 with a
+    Laplace kernel, which still ranks items that the graph does not connect.
+    """
+    size = len(points)
+    if size < 2:
+        return np.ones((size, size), np.float32)
+    neighbors, distances = nearest(points, min(NEIGHBORS, size // 4 + 1))
+    reach = np.sqrt(distances.max(1))
+    reach += 0.05 * reach.mean() + 1e-6
+    affinities = np.exp(-2 * distances / (reach[:, None] * reach[neighbors])) + 1e-6
+    starts = np.arange(size + 1) * neighbors.shape[1]
+    graph = sparse.csr_array((affinities.ravel(), neighbors.ravel(), starts), (size, size))
+    graph = graph + graph.T
+    scale = sparse.diags_array(graph.sum(1) ** -0.5)
+    # The small constant keeps the inverse clear of subnormal numbers, which are very slow.
+    system = (-scale @ graph @ scale).astype(np.float32).toarray() - np.float32(1e-9)
+    system[np.diag_indices(size)] += 1.05
+    factor, _ = linalg.lapack.spotrf(system.T, lower=True, overwrite_a=True)
+    inverse, _ = linalg.lapack.spotri(factor, lower=True, overwrite_c=True)
+    inverse += np.tril(inverse, -1).T
+    kernel = inverse @ inverse.T
+    unit = np.sqrt(0.8 / kernel.diagonal())
+    some = points[:: size // 500 + 1]
+    typical = np.sqrt(np.median(squared_distances(some, some))) + 1e-6
+    for start in range(0, size, 256):
+        tile = slice(start, start + 256)
+        kernel[tile] *= unit[tile, None] * unit
+        apart = np.sqrt(squared_distances(points[tile], points)) / typical
+        kernel[tile] += 0.2 * np.exp(-np.minimum(apart, 20))
+    np.fill_diagonal(kernel, 1)
+    return kernel

@@ -1,0 +1,167 @@
+"""The compact, immutable model that scores any item."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from samekind import codec
+from samekind.arrays import Floats, Indices
+from samekind.errors import NotFoundError, RowError
+from samekind.features import items, tables, text
+from samekind.features.featurizer import Featurizer
+from samekind.features.tables import CONFIDENCE, GROUP, NOVELTY, SEQ
+from samekind.options import UNASSIGNED
+
+_CHUNK_VALUES = 1 << 19
+_TILE_VALUES = 1 << 17
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Prototypes of each group, and a linear term that follows the level of the stream.
+
+    `predict`, `predict_proba` and `classes_` work as in scikit-learn and need no server.
+    """
+
+    groups: list[str]
+    featurizer: Featurizer
+    encoder: str
+    projection: Floats
+    """(features, dimensions): features to the space of the prototypes."""
+    spherical: bool
+    prototypes: Floats
+    """Sorted by group; those of group g are `starts[g]` up to `starts[g + 1]`."""
+    starts: Indices
+    radius: float
+    """The usual squared distance from an item to the nearest prototype."""
+    sharpness: float
+    slopes: Floats
+    """(features, groups)"""
+    knots: Indices
+    offsets: Floats
+    """(knots + 1, groups): the intercepts for the items up to each knot, then for all later."""
+    familiarity: float
+    """The chance that an item is of a known group at all."""
+
+    def __repr__(self) -> str:
+        return f"Model({len(self.groups)} groups, {len(self.prototypes)} prototypes)"
+
+    @property
+    def classes_(self) -> Any:
+        return np.array(self.groups, object)
+
+    def predict(self, rows: Any) -> Any:
+        """The name or id of each row's group."""
+        return self.classes_[self.predict_proba(rows).argmax(1)]
+
+    def predict_proba(self, rows: Any) -> Floats:
+        """(rows, groups), in the order of `classes_`."""
+        table = self.prepared(rows)
+        parts = [odds / odds.sum(0) for odds, _ in self._chunks(table)]
+        return np.hstack([np.zeros((len(self.groups), 0), np.float32), *parts]).T
+
+    def prepared(self, rows: Any) -> pa.Table:
+        table, schema = tables.to_table(rows), self.featurizer.schema
+        if not len(table):
+            return table
+        table = schema.matched(table).select(schema.names())
+        return text.embedded(table, schema, self.encoder)
+
+    def score(self, table: pa.Table) -> dict[str, pa.Array]:
+        """Group, confidence and novelty of prepared or stored items."""
+        best = np.empty(len(table), np.int32)
+        confidence, novelty = np.empty((2, len(table)), np.float32)
+        start = 0
+        for odds, nearest in self._chunks(table):
+            chunk = slice(start, start := start + len(nearest))
+            best[chunk] = odds.argmax(0)
+            confidence[chunk] = self.familiarity / odds.sum(0)
+            novelty[chunk] = nearest / self.radius
+        groups = pa.array(self.groups, pa.string()).take(best)
+        return {GROUP: groups, CONFIDENCE: pa.array(confidence), NOVELTY: pa.array(novelty)}
+
+    def _chunks(self, table: pa.Table) -> Any:
+        """For each run of rows: (groups, rows) odds against the best group, and the nearest distance."""
+        table = items.completed(table, self.featurizer.schema)
+        step = max(256, _CHUNK_VALUES // len(self.projection))
+        for start in range(0, len(table), step):
+            chunk = table.slice(start, step)
+            try:
+                features = self.featurizer.transform(chunk).T
+            except RowError as error:
+                raise error.after(start) from None
+            points = self.projection.T @ features
+            if self.spherical:
+                points /= np.linalg.norm(points, axis=0) + np.float32(1e-12)
+            distances = self._distances(points)
+            logits = closeness(distances, self.radius) * np.float32(self.sharpness)
+            logits += self.slopes.T @ features
+            if SEQ in chunk.column_names:
+                logits += self.offsets[np.searchsorted(self.knots, chunk[SEQ].to_numpy())].T
+            else:
+                logits += self.offsets[-1][:, None]
+            logits -= logits.max(0)
+            yield np.exp(np.maximum(logits, -40, out=logits), out=logits), distances.min(0)
+
+    @cached_property
+    def _augmented(self) -> Floats:
+        """|p - x|² - |x|² is one product of these with x and a 1."""
+        return np.hstack([-2 * self.prototypes, (self.prototypes**2).sum(1, keepdims=True)])
+
+    def _distances(self, points: Floats) -> Floats:
+        """(groups, rows): the squared distance to each group's nearest prototype."""
+        size = points.shape[1]
+        padded = np.vstack([points, np.ones(size, np.float32)])
+        distances = np.full((len(self.groups), size), 1e12, np.float32)
+        for group, (first, end) in enumerate(zip(self.starts, self.starts[1:], strict=False)):
+            step = max(64, _TILE_VALUES // max(end - first, 1))
+            for start in range(0, size if end > first else 0, step):
+                tile = slice(start, start + step)
+                (self._augmented[first:end] @ padded[:, tile]).min(0, out=distances[group, tile])
+        distances += np.einsum("ij,ij->j", points, points)
+        return np.maximum(distances, 0, out=distances)
+
+    def to_bytes(self) -> bytes:
+        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return codec.pack("model", {**fields, "featurizer": self.featurizer.stored()})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        fields = codec.unpack("model", data)
+        return cls(**{**fields, "featurizer": Featurizer.of(fields["featurizer"])})
+
+    def save(self, path: str | Path) -> None:
+        with codec.replacing(path) as file:
+            file.write(self.to_bytes())
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        return cls.from_bytes(Path(path).read_bytes())
+
+
+def closeness(squared_distances: Floats, radius: float) -> Floats:
+    return -np.log(squared_distances + np.float32(0.02 * radius))
+
+
+def scored(table: pa.Table, model: Model | None) -> pa.Table:
+    """The items with the model's columns. Before there is a group, they are unassigned."""
+    zeros = pa.array(np.zeros(len(table), np.float32))
+    blank = {GROUP: pa.repeat(UNASSIGNED, len(table)), CONFIDENCE: zeros, NOVELTY: zeros}
+    for name, column in (model.score(table) if model else blank).items():
+        table = table.append_column(name, column)
+    return table
+
+
+def predictions(rows: Any, model: Model | None) -> pa.Table:
+    table = model.prepared(rows) if model else tables.to_table(rows).select([])
+    return scored(table, model).select([GROUP, CONFIDENCE]).rename_columns(["group", "confidence"])
+
+
+def required(model: Model | None) -> Model:
+    if model is None:
+        raise NotFoundError("there is no model yet: it comes with the first answer")
+    return model

@@ -1,0 +1,231 @@
+"""Neighborhoods, derived from the answer log alone: the same log gives the same ones and ids."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
+
+from samekind.learning.partition import TIE, partition, pulls_on
+from samekind.learning.reliability import Reliability
+from samekind.options import fold
+from samekind.questions import Answer
+
+_NAME = "="
+"""A label is a "same" link to a node whose key is this mark and the folded name."""
+
+
+def is_name(node: str) -> bool:
+    return node.startswith(_NAME)
+
+
+class Link(NamedTuple):
+    subject: str
+    partner: str
+    sign: int
+    question: str
+    labeler: str
+    position: int
+
+
+@dataclass(eq=False)
+class Neighborhood:
+    serial: int
+    members: list[str] = field(default_factory=list)
+    """Item keys."""
+    name: str | None = None
+    """The node of its name."""
+    number: int | None = None
+    """Set once it is a group. Until then it is one item that is still being placed."""
+    net: Counter["Neighborhood"] = field(default_factory=Counter)
+    """With each other neighborhood, the count of "same" answers less that of "different"."""
+
+    def nodes(self) -> list[str]:
+        return self.members if self.name is None else [*self.members, self.name]
+
+    def is_apart_from(self, other: "Neighborhood") -> bool:
+        return other is not self and (self.net[other] < 0 or bool(self.name and other.name))
+
+
+class Neighborhoods:
+    """An answer that fits is absorbed in place. Only a contradiction or an undo derives again
+    the neighborhoods that it touches."""
+
+    def __init__(self) -> None:
+        self.answers: dict[str, Answer] = {}
+        """The answers that count, by question id."""
+        self.of: dict[str, Neighborhood] = {}
+        self.links: dict[str, list[Link]] = {}
+        self.groups: dict[int, Neighborhood] = {}
+        self.overruled: set[Link] = set()
+        self.reliability = Reliability()
+        self._tested: set[Link] = set()
+        self._spellings: dict[str, str] = {}
+        self._serials, self._numbers, self._positions = count(), count(1), count()
+
+    def group_id(self, group: Neighborhood) -> str:
+        if group.name is not None:
+            return self._spellings[group.name]
+        plain = f"group-{group.number}"
+        return f"{plain} (unnamed)" if _NAME + plain in self._spellings else plain
+
+    def absorb(self, answer: Answer) -> None:
+        if answer.action == "late":
+            return
+        if answer.query.id in self.answers:
+            self._retract(self.answers.pop(answer.query.id))
+        if answer.action == "answer":
+            self.answers[answer.query.id] = answer
+            if answer.value is not None:
+                self._add(answer)
+
+    def _add(self, answer: Answer) -> None:
+        subject = answer.query.keys[0]
+        if isinstance(answer.value, str):
+            partner, sign = _NAME + fold(answer.value), 1
+            self._spellings.setdefault(partner, answer.value)
+        else:
+            partner, sign = answer.query.keys[1], 1 if answer.value else -1
+        link = Link(subject, partner, sign, answer.query.id, answer.labeler, next(self._positions))
+        for node in (partner, subject):
+            if node not in self.of:
+                self._create([node])
+            self.links.setdefault(node, []).append(link)
+        a, b = self.of[subject], self.of[partner]
+        fits = sign == (1 if a is b else -1)
+        if a is b or b in a.net or a.is_apart_from(b):
+            self._put_to_test(link)
+            if not fits or self.overruled.intersection(self.links[subject]):
+                self._derive([a, b])
+                return
+        if a is not b and sign > 0:
+            self._merge(b, a)
+        elif a is not b:
+            a.net[b] = b.net[a] = a.net[b] - 1
+        self._settle([self.of[partner], self.of[subject]])
+
+    def _put_to_test(self, link: Link) -> None:
+        """`link` asks what earlier answers implied, so it tests them and they test it."""
+        sides = (self.of[link.subject], self.of[link.partner])
+        earlier = [old for old in self.links[link.subject][:-1] if self.of[old.partner] in sides]
+        for tested in {link, *earlier[-1:]} - self._tested:
+            self._tested.add(tested)
+            self.reliability.tested[tested.labeler] += 1
+
+    def _retract(self, answer: Answer) -> None:
+        touched = []
+        for link in list(self.links.get(answer.query.keys[0], ())):
+            if link.question == answer.query.id:
+                self._mark(link, overruled=False)
+                self.reliability.tested[link.labeler] -= link in self._tested
+                self._tested.discard(link)
+                for node in (link.subject, link.partner):
+                    self.links[node].remove(link)
+                    touched.append(self.of[node])
+        self._derive(touched)
+
+    def _create(self, nodes: list[str]) -> Neighborhood:
+        hood = Neighborhood(next(self._serials), [node for node in nodes if not is_name(node)])
+        hood.name = next(filter(is_name, nodes), None)
+        self.of.update(dict.fromkeys(nodes, hood))
+        return hood
+
+    def _merge(self, kept: Neighborhood, gone: Neighborhood) -> None:
+        if (len(gone.members), -(gone.number or 1e18)) > (
+            len(kept.members),
+            -(kept.number or 1e18),
+        ):
+            kept, gone = gone, kept
+        self.of.update(dict.fromkeys(gone.nodes(), kept))
+        kept.members += gone.members
+        kept.name = kept.name or gone.name
+        for other, net in gone.net.items():
+            del other.net[gone]
+            kept.net[other] = other.net[kept] = kept.net[other] + net
+        if gone.number is not None:
+            del self.groups[gone.number]
+            if kept.number is None:
+                self._found(kept, gone.number)
+
+    def _found(self, hood: Neighborhood, number: int) -> None:
+        hood.number = number
+        self.groups[number] = hood
+
+    def _settle(self, hoods: Iterable[Neighborhood]) -> None:
+        """Make a group of each of these that the answers have made one."""
+        for hood in hoods:
+            if hood.number is None and hood.members and self._is_founded(hood):
+                self._found(hood, next(self._numbers))
+
+    def _is_founded(self, hood: Neighborhood) -> bool:
+        if len(hood.nodes()) > 1:
+            return True
+        if any(net >= 0 for net in hood.net.values()):
+            return False
+        node = hood.members[0]
+        return all(hood.is_apart_from(g) for g in self.groups.values() if g is not hood) or any(
+            link.partner == node or (link.sign < 0 and self.answers[link.question].query.founds)
+            for link in self.links[node]
+        )
+
+    def _mark(self, link: Link, overruled: bool) -> None:
+        self.reliability.overruled[link.labeler] += overruled - (link in self.overruled)
+        (self.overruled.add if overruled else self.overruled.discard)(link)
+
+    def _derive(self, touched: list[Neighborhood]) -> None:
+        old = dict.fromkeys(touched)
+        for link in sorted(self.overruled, key=lambda link: link.position):
+            sides = (self.of[link.subject], self.of[link.partner])
+            if any(side in touched for side in sides):
+                old.update(dict.fromkeys(sides))
+        before = {node: hood for hood in old for node in hood.nodes()}
+        for hood in old:
+            self.groups.pop(hood.number or 0, None)
+            for other in hood.net:
+                other.net.pop(hood, None)
+        for node in before:
+            if not self.links[node]:
+                del self.links[node], self.of[node]
+                self._spellings.pop(node, None)
+        nodes = [node for node in before if node in self.links]
+        links = sorted({x for node in nodes for x in self.links[node]}, key=lambda x: x.position)
+        weights = self.reliability.weights()
+        inner = [
+            (link.subject, link.partner, link.sign * weights.get(link.labeler, 1.0))
+            for link in links
+            if link.subject in before and link.partner in before
+        ]
+        new = [self._create(part) for part in partition(nodes, inner, is_name)]
+        for link in links:
+            a, b = self.of[link.subject], self.of[link.partner]
+            self._mark(link, overruled=(a is b) != (link.sign > 0))
+            if a is not b:
+                a.net[b] = b.net[a] = a.net[b] + link.sign
+        # Each id passes to the new neighborhood that has most of its former members.
+        shared = Counter((hood, before[node]) for hood in new for node in hood.members)
+        for (hood, former), _ in shared.most_common():
+            free = former.number is not None and former.number not in self.groups
+            if free and hood.number is None and self._is_founded(hood):
+                self._found(hood, former.number or 0)
+        self._settle(new)
+
+    def conflicts(self) -> list[Link]:
+        """Overruled answers that lost only on a tie: one more answer would decide each."""
+        weights = self.reliability.weights()
+        tied: dict[frozenset[Neighborhood], Link] = {}
+        for link in sorted(self.overruled, key=lambda link: link.position):
+            a, b = self.of[link.subject], self.of[link.partner]
+            if (a is not b and a.net[b] >= 0 and not a.is_apart_from(b)) or self._is_torn(
+                link.subject, weights
+            ):
+                tied[frozenset((a, b) if a is not b else (a,))] = link
+        return list(tied.values())
+
+    def _is_torn(self, node: str, weights: dict[str, float]) -> bool:
+        net: dict[str, float] = defaultdict(float)
+        for link in self.links[node]:
+            other = link.partner if link.subject == node else link.subject
+            net[other] += link.sign * weights.get(link.labeler, 1.0)
+        pulls = pulls_on(net, {other: self.of[other].serial for other in net})
+        staying = pulls.pop(self.of[node].serial, None)
+        return staying is not None and staying - max([0.0, *pulls.values()]) <= TIE

@@ -1,0 +1,113 @@
+"""Kernel ridge regression on the working set. An item enters or leaves by one rank-one update."""
+
+import numpy as np
+from scipy.linalg import blas
+
+from samekind.arrays import Floats, Indices
+
+NOISE = 0.05
+_PROBES = 768
+_UPDATES_BEFORE_REBUILD = 24
+
+
+class KernelRegression:
+    """Read as a Gaussian process, it also says how much an answer would tell about other items."""
+
+    def __init__(self, kernel: Floats, rng: np.random.Generator) -> None:
+        self.kernel = kernel
+        self.probes = rng.permutation(len(kernel))[:_PROBES]
+        """A sample of rows that stands for the working set when weighing a question."""
+        self._rebuild(np.zeros(0, np.int64), np.zeros(0))
+
+    def _rebuild(self, rows: Indices, weights: Floats) -> None:
+        self.rows, self._weights = rows, weights
+        self._buffer = np.empty((len(rows) + 256, len(self.kernel)), np.float32)
+        self._buffer[: len(rows)] = self.kernel[rows]
+        gram = self.similarities[:, rows].astype(np.float64)
+        self._inverse = np.linalg.inv(gram + np.diag(NOISE / weights))
+        spread = self._inverse.astype(np.float32) @ self.similarities
+        self.variance = np.maximum(1 - np.einsum("ij,ij->j", spread, self.similarities), 0)
+        self.covariance = self.kernel[self.probes] - spread[:, self.probes].T @ self.similarities
+        """(probes, rows of the working set), given the fitted rows."""
+
+    @property
+    def similarities(self) -> Floats:
+        return self._buffer[: len(self.rows)]
+
+    def fit_rows(self, rows: Indices, weights: Floats) -> None:
+        """Hold exactly these rows. `self.rows` has them in an order of its own."""
+        wanted = np.zeros(len(self.kernel))
+        wanted[rows] = weights
+        leaving = self.rows[wanted[self.rows] != self._weights]
+        coming = rows[~np.isin(rows, np.setdiff1d(self.rows, leaving))]
+        if len(leaving) + len(coming) > _UPDATES_BEFORE_REBUILD or len(rows) > len(self._buffer):
+            self._rebuild(rows, weights)
+            return
+        for row in leaving:
+            self._remove(int(np.flatnonzero(self.rows == row)[0]))
+        for row in coming:
+            self._add(row, wanted[row])
+
+    def _shift(self, direction: Floats, sign: int) -> None:
+        direction = direction.astype(np.float32)
+        self.variance = np.maximum(self.variance + sign * direction**2, 0)
+        blas.sger(sign, direction, direction[self.probes], a=self.covariance.T, overwrite_a=True)
+
+    def _add(self, row: int, weight: float) -> None:
+        size = len(self.rows)
+        known = self.similarities[:, row].astype(np.float64)
+        solved = self._inverse @ known
+        pivot = max(1 - known @ solved, 0) + NOISE / weight
+        self._shift(
+            (self.kernel[row] - solved.astype(np.float32) @ self.similarities) / pivot**0.5, -1
+        )
+        inverse = np.zeros((size + 1, size + 1))
+        inverse[:size, :size] = self._inverse
+        border = np.append(solved, -1)
+        self._inverse = blas.dger(1 / pivot, border, border, a=inverse.T, overwrite_a=True).T
+        self._buffer[size] = self.kernel[row]
+        self.rows, self._weights = np.append(self.rows, row), np.append(self._weights, weight)
+
+    def _remove(self, index: int) -> None:
+        column, last = self._inverse[index].copy(), len(self.rows) - 1
+        self._shift(column.astype(np.float32) @ self.similarities / column[index] ** 0.5, 1)
+        inverse = blas.dger(
+            -1 / column[index], column, column, a=self._inverse.T, overwrite_a=True
+        ).T
+        # The last row takes the place that is freed.
+        inverse[index], self._buffer[index] = inverse[last], self._buffer[last]
+        inverse[:, index] = inverse[:, last]
+        self._inverse = inverse[:last, :last].copy()
+        order = np.arange(last)
+        order[index : index + 1] = last
+        self.rows, self._weights = self.rows[order], self._weights[order]
+
+    def scores(self, targets: Floats) -> Floats:
+        """`targets` has a line for every row. A fitted row is scored as if it were left out."""
+        given = targets[self.rows]
+        coefficients = self._inverse @ given
+        scores = self.similarities.T @ coefficients.astype(np.float32)
+        scores[self.rows] = given - coefficients / self._inverse.diagonal()[:, None]
+        return scores
+
+    def covariance_of(self, rows: Indices) -> Floats:
+        """(rows, rows of the working set), given the fitted rows."""
+        solved = self.similarities[:, rows].T.astype(np.float64) @ self._inverse
+        return self.kernel[rows] - solved.astype(np.float32) @ self.similarities
+
+    def ownership(self) -> tuple[Indices, Floats]:
+        """For each row, the fitted row that is most like it, and how alike they are."""
+        owners, likeness = np.zeros(len(self.kernel), np.int64), np.zeros_like(self.variance)
+        for start in range(0, len(self.rows), 128):
+            tile = self.similarities[start : start + 128]
+            best = tile.max(0)
+            better = np.flatnonzero(best > likeness)
+            owners[better] = self.rows[start + tile[:, better].argmax(0)]
+            likeness[better] = best[better]
+        return owners, likeness
+
+    def left_out_variance(self) -> Floats:
+        """`variance`, with each fitted row's own answer left out."""
+        variance = self.variance.copy()
+        variance[self.rows] = np.maximum(1 / self._inverse.diagonal() - NOISE / self._weights, 0)
+        return variance

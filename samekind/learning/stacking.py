@@ -1,0 +1,44 @@
+"""Several models' scores to one set of calibrated probabilities."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from samekind.arrays import Floats
+
+
+def softmax(scores: Floats, axis: int = -1) -> Floats:
+    """Never exactly zero, so logarithms and entropies stay finite."""
+    shifted = np.maximum(scores - scores.max(axis, keepdims=True), -40)
+    odds = np.exp(shifted, out=shifted)
+    odds /= odds.sum(axis, keepdims=True)
+    return odds
+
+
+def entropy(probabilities: Floats) -> Floats:
+    return -(probabilities * np.log(np.maximum(probabilities, 1e-30))).sum(-1)
+
+
+def fit_weights(
+    scores: Floats, outcomes: Floats, offered: Floats, prior: tuple[Floats, Floats], slip: float
+) -> Floats:
+    """The weights w ≥ 0 under which softmax(w · scores) best foretells `outcomes`.
+
+    scores: (cases, models, groups). outcomes: (cases, groups), 1 where the truth may lie.
+    offered: (cases, groups), 0 for padding. prior: each weight's mean and deviation.
+    slip: the share of outcomes that are wrong whatever the model says.
+    """
+    mean, deviation = prior
+    padding = np.where(offered > 0, 0, -1e4)
+    chance = outcomes.sum(1) / offered.sum(1)
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        probabilities = softmax(weights @ scores + padding)
+        hit = (probabilities * outcomes).sum(1)
+        likelihood = (1 - slip) * hit + slip * chance
+        slope = probabilities * (outcomes - hit[:, None]) * ((1 - slip) / likelihood)[:, None]
+        offset = (weights - mean) / deviation
+        gradient = offset / deviation - np.einsum("cg,cmg->m", slope, scores)
+        return offset @ offset / 2 - np.log(likelihood).sum(), gradient
+
+    bounds = [(0, None)] * len(mean)
+    return minimize(loss, mean, jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-4).x

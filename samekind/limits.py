@@ -1,0 +1,12 @@
+"""Limits on input. `docs/data.md` lists them for users."""
+
+BODY_BYTES = 32 << 20
+RECORD_BYTES = 8 << 20
+CELL_BYTES = 1 << 20
+COLUMNS = 4096
+VECTOR_WIDTH = 16384
+NESTING = 8
+ID_CHARS = 256
+NAME_CHARS = 200
+GROUP_NAMES = 1000
+QUESTIONS_PER_ASK = 1000

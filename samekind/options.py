@@ -1,0 +1,111 @@
+"""A project's options: the same for `Learner` and `Client.create_project`."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from samekind import limits
+from samekind.errors import ConflictError, InputError, quoted
+
+DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+UNASSIGNED = "unassigned"
+ADJUSTABLE = frozenset(
+    {
+        "budget",
+        "groups",
+        "lease_seconds",
+        "locked",
+        "question_share",
+        "questions_per_hour",
+        "retention_days",
+        "target_quality",
+    }
+)
+
+Role = Literal[
+    "number", "category", "boolean", "date", "vector", "text", "image", "display", "id", "ignore"
+]
+Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARS, pattern=r"\S")]
+
+
+def fold(name: str) -> str:
+    """The form in which two spellings of a label are compared."""
+    return name.strip().casefold()
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    ask: Literal["pair", "label"] = "pair"
+    strategy: Literal["auto", "random", "uncertainty"] = "auto"
+    batch: Literal["diverse", "top-k"] = "diverse"
+    clusterer: Literal["ensemble"] = "ensemble"
+    seed: int = Field(0, ge=0, lt=2**63)
+    n_groups: int | None = Field(None, ge=1, le=1_000_000)
+
+    id_column: str | None = None
+    ignore: list[str] = []
+    roles: dict[str, Role] = {}
+    date_order: Literal["dmy", "mdy"] | None = None
+    encoder: str = DEFAULT_ENCODER
+
+    groups: dict[Name, Annotated[str, Field(max_length=2000)]] = Field(
+        {}, max_length=limits.GROUP_NAMES
+    )
+    locked: bool = False
+    lease_seconds: float = Field(300, gt=0, le=30 * 86400)
+    budget: int | None = Field(None, ge=0, le=10**12)
+    target_quality: float | None = Field(None, gt=0, le=1)
+    question_share: float | None = Field(None, gt=0, le=1000)
+    questions_per_hour: int | None = Field(None, ge=1, le=10**9)
+    retention_days: float | None = Field(None, gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_short_forms(cls, values: Any) -> Any:
+        if isinstance(values, dict) and isinstance(values.get("ignore"), str):
+            values = {**values, "ignore": [values["ignore"]]}
+        if isinstance(values, dict) and isinstance(values.get("groups"), list | tuple):
+            values = {**values, "groups": dict.fromkeys(map(str, values["groups"]), "")}
+        return values
+
+    @model_validator(mode="after")
+    def _check_groups(self) -> Self:
+        if self.locked and not self.groups:
+            raise ValueError("locked needs a list of groups")
+        if len({fold(name) for name in self.groups}) < len(self.groups):
+            raise ValueError("two group names differ only in case or spaces")
+        return self
+
+    @classmethod
+    def of(cls, **values: Any) -> Self:
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            if not first["loc"]:
+                raise InputError(first["msg"].removeprefix("Value error, ")) from None
+            name = ".".join(map(str, first["loc"]))
+            raise InputError(f"option {name}={quoted(first['input'])}: {first['msg']}") from None
+
+    def differences(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Those of `values` that differ from these options, validated."""
+        other = self.of(**{**self.model_dump(), **values})
+        return {k: getattr(other, k) for k in values if getattr(other, k) != getattr(self, k)}
+
+    def adjusted(self, changes: dict[str, Any]) -> Self:
+        changed = self.differences(changes)
+        if fixed := sorted(changed.keys() - ADJUSTABLE):
+            raise ConflictError(f"option {fixed[0]} is fixed when a project is created")
+        return self.model_copy(update=changed)
+
+    def question_limit(self, items: int) -> float:
+        """How many questions may be answered or open, in all, after `items` items."""
+        return min(
+            math.inf if self.budget is None else self.budget,
+            math.inf if self.question_share is None else int(self.question_share * items + 1e-9),
+        )
+
+    def expected_groups(self) -> int | None:
+        return len(self.groups) if self.locked else self.n_groups
