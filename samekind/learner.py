@@ -57,7 +57,7 @@ class Learner(Project):
         table = tables.to_table(rows)
         if not len(table):
             return checked_ids([] if ids is None else ids, 0).to_pylist()
-        schema, table = self._core.schema.admit(table, self.options, ids)
+        schema, table = self._core.schema.admit(table, ids, self.options)
         self._has_own_ids |= ID in table.column_names
         # A copy, or the items would change when the caller reuses an array.
         table = pa.table([pa.concat_arrays(c.chunks) for c in table.columns], table.column_names)

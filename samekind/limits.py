@@ -1,6 +1,7 @@
 """Limits on input. `docs/data.md` lists them for users."""
 
 BODY_BYTES = 32 << 20
+BODY_ROWS = 1_000_000
 RECORD_BYTES = 8 << 20
 CELL_BYTES = 1 << 20
 COLUMNS = 4096

@@ -29,6 +29,14 @@ class Question:
     suggestions: tuple[str, ...] = field(default=(), compare=False, repr=False)
     """For a label, the known names, likeliest first."""
 
+    @classmethod
+    def of(cls, sent: Mapping[str, Any]) -> Self:
+        return cls(**_with_tuples(sent))
+
+
+def _with_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {k: tuple(value) if isinstance(value, list) else value for k, value in fields.items()}
+
 
 @dataclass(frozen=True)
 class Query:
@@ -52,11 +60,7 @@ class Query:
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> Self:
-        fields: dict[str, Any] = {
-            name: tuple(value) if isinstance(value, list) else value
-            for name, value in stored.items()
-        }
-        return cls(**fields)
+        return cls(**_with_tuples(stored))
 
 
 def question_id(keys: tuple[str, ...], occasion: object) -> str:

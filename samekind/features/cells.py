@@ -30,8 +30,8 @@ _EPOCH = date(1970, 1, 1).toordinal()
 
 
 def folded(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Trimmed, lower-case text. Empty cells are null."""
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(column)))
+    """Trimmed, lower-case text with one form of each character. Empty cells are null."""
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(as_text(column), "NFKC")))
     return pc.if_else(pc.equal(text, ""), None, text)
 
 

@@ -67,7 +67,7 @@ def _text_role(name: str, values: pa.ChunkedArray) -> str:
     some = distinct[:200].to_pylist()
     numeric = _share(cells.bare_numbers(values)[1])
     # A stray word among many numbers is a typing mistake to report, not a reason for categories.
-    if numeric == 1 or (numeric >= 0.9 and len(distinct) > _FEW):
+    if numeric == 1 or (numeric >= 0.8 and len(distinct) > min(_FEW, 0.7 * len(values))):
         return "number"
     if set(some) <= _BOOLEANS:
         return "boolean"

@@ -49,7 +49,11 @@ class Schema:
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        return cls(tuple(Column(**column) for column in json.loads(text)))
+        return cls.of(json.loads(text))
+
+    @classmethod
+    def of(cls, columns: list[dict[str, Any]]) -> Self:
+        return cls(tuple(Column(**column) for column in columns))
 
     def having(self, *roles: str) -> list[Column]:
         return [column for column in self.columns if column.role in roles]
@@ -88,7 +92,7 @@ class Schema:
 
     def _renamed(self, table: pa.Table) -> pa.Table:
         """A bare array stands for the project's features, in order."""
-        features = self.having(*FEATURES)
+        table, features = tables.respelled(table, self.names()), self.having(*FEATURES)
         if table.column_names != [tables.ARRAY_COLUMN] or tables.ARRAY_COLUMN in self.names():
             return table
         if [column.role for column in features] == ["vector"]:
@@ -132,10 +136,9 @@ class Schema:
                     raise RowError(row, f"longer than {limits.CELL_BYTES} bytes", name)
         return table.replace_schema_metadata(None)
 
-    def admit(
-        self, table: pa.Table, options: Options, ids: Any = None
-    ) -> tuple["Schema", pa.Table]:
+    def admit(self, table: pa.Table, ids: Any, options: Options) -> tuple["Schema", pa.Table]:
         """Check a producer's batch. Returns the schema that covers it, and the batch with its ids."""
+        table = tables.respelled(table, [options.id_column, *options.ignore, *options.roles])
         if ids is None and options.id_column is not None:
             if options.id_column not in table.column_names:
                 raise _no_column(options.id_column, table)

@@ -61,6 +61,21 @@ def is_sparse(table: pa.Table) -> bool:
     return b"sparse" in (table.schema.metadata or {})
 
 
+def without_ids(table: pa.Table) -> tuple[pa.Table, pa.ChunkedArray | None]:
+    """Over HTTP, ids travel as a column of the batch."""
+    return (table.drop_columns([ID]), table[ID]) if ID in table.column_names else (table, None)
+
+
+def respelled(table: pa.Table, wanted: Iterable[str | None]) -> pa.Table:
+    """A column that differs from a wanted, absent one only in case takes its name."""
+    names, known = table.column_names, set(wanted)
+    absent = {name.casefold(): name for name in known.difference(names) if name}
+    if not absent:
+        return table
+    names = [name if name in known else absent.pop(name.casefold(), name) for name in names]
+    return table.rename_columns(names).replace_schema_metadata(table.schema.metadata)
+
+
 def vector_column(matrix: Floats) -> pa.Array:
     return pa.FixedSizeListArray.from_arrays(pa.array(matrix.ravel()), matrix.shape[1])
 
@@ -214,7 +229,8 @@ def concat(tables: Sequence[pa.Table]) -> pa.Table:
     if all(table.schema.equals(tables[0].schema) for table in tables[1:]):
         return pa.concat_tables(tables)
     schema = common_schema(table.schema for table in tables)
-    return pa.concat_tables([cast_to(table, schema) for table in tables])
+    joined = pa.concat_tables([cast_to(table, schema) for table in tables])
+    return joined.replace_schema_metadata(tables[0].schema.metadata)
 
 
 def slices(table: pa.Table, size_bytes: int, most_rows: int = 1 << 30) -> Iterator[pa.Table]:

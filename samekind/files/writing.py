@@ -108,7 +108,7 @@ class _Sink:
         self._pieces: list[bytes] = []
 
     def write(self, data: bytes) -> int:
-        self._pieces.append(data)
+        self._pieces.append(bytes(data))  # Arrow reuses its buffer.
         return len(data)
 
     def drain(self) -> bytes:

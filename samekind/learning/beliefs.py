@@ -6,28 +6,23 @@ from functools import cached_property
 import numpy as np
 
 from samekind.arrays import Floats, Indices, Mask
-from samekind.learning.evidence import Evidence
+from samekind.learning.duplicates import duplicate_odds
+from samekind.learning.evidence import NEVER, Evidence
 from samekind.learning.regression import KernelRegression
 from samekind.learning.space import Space
 from samekind.learning.stacking import softmax
 
 
-def discovery_rate(evidence: Evidence, hint: int | None) -> float:
-    """The chance that the next item asked about starts a group, from how often one lately did."""
-    if hint is not None and len(evidence.groups) >= hint:
-        return 0.002
-    first = np.zeros(len(evidence.rows))
-    columns, starts = np.unique(evidence.columns, return_index=True)
-    first[starts[columns >= 0]] = 1
-    recency = np.exp(-np.arange(len(first))[::-1] / max(10, len(first) / 5))
-    rate = float((recency @ first + 0.25) / (recency.sum() + 0.5))
-    return rate if hint is None else max(rate, 0.5 * (1 - len(evidence.groups) / hint))
+def _softened(probabilities: Floats) -> Floats:
+    """Calibration is about the likeliest group. The runners-up need more room than it gives."""
+    softened = probabilities ** np.float32(0.6)
+    return softened / softened.sum(1, keepdims=True)
 
 
 def posterior(prior: Floats, newness: Floats, votes: Floats, slip: float) -> Floats:
     """(rows, groups + 1): where items belong given the votes. The last column is a new group."""
     groups = prior.shape[1]
-    known = (1 - newness[:, None]) * (0.98 * prior + 0.02 / max(groups, 1))
+    known = (1 - newness[:, None]) * (0.98 * _softened(prior) + 0.02 / max(groups, 1))
     logits = np.log(np.hstack([known, newness[:, None]]))
     logits[:, :groups] += votes * np.log((1 - slip) / slip)
     return softmax(logits)
@@ -40,9 +35,33 @@ class Beliefs:
     regression: KernelRegression
     prior: Floats
     """(rows, groups): the clusterer's probabilities, each row's own answers left out."""
-    discovery: float
+    hint: int | None
+    """The number of groups that the user expects."""
     change: int
     """The sequence number at which the concept last changed."""
+
+    @cached_property
+    def duplicates(self) -> Floats:
+        """(groups, groups): the chance that a group is the same as each other one."""
+        evidence = self.evidence
+        if (evidence.between == -NEVER).all():
+            return np.zeros_like(evidence.between)
+        best = self.prior.argmax(1)
+        best[evidence.rows[evidence.columns >= 0]] = evidence.columns[evidence.columns >= 0]
+        return duplicate_odds(evidence, self.prior, best)
+
+    @cached_property
+    def discovery(self) -> float:
+        """The chance that the next item starts a group, from how often one lately did."""
+        evidence, hint = self.evidence, self.hint
+        if hint is not None and len(evidence.groups) >= hint:
+            return 0.002
+        first = np.zeros(len(evidence.rows))
+        columns, starts = np.unique(evidence.columns, return_index=True)
+        first[starts[columns >= 0]] = (1 - self.duplicates.sum(1))[columns[columns >= 0]]
+        recency = np.exp(-np.arange(len(first))[::-1] / max(10, len(first) / 5))
+        rate = float((recency @ first + 0.25) / (recency.sum() + 0.5))
+        return rate if hint is None else max(rate, 0.5 * (1 - len(evidence.groups) / hint))
 
     @cached_property
     def newness(self) -> Floats:
@@ -94,7 +113,13 @@ class Beliefs:
 
     @cached_property
     def doubt(self) -> Floats:
-        return (1 - self.confidence) * np.where(self.current, np.float32(1), np.float32(0.02))
+        """How much there is to learn at each row. A new group that turns up late is small, so
+        its chance counts for less than in `confidence`."""
+        doubt, rows = 1 - self.confidence, self.evidence.rows
+        if self.evidence.groups:
+            doubt = 1 - _softened(self.prior).max(1) * (1 - self.newness**1.5)
+            doubt[rows] = 1 - self.confidence[rows]
+        return doubt * np.where(self.current, np.float32(1), np.float32(0.02))
 
     @cached_property
     def _ownership(self) -> tuple[Indices, Floats]:

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from samekind.learning.beliefs import Beliefs, posterior
+from samekind.learning.beliefs import Beliefs
+from samekind.learning.evidence import NEVER
 from samekind.learning.neighborhoods import Neighborhood, Neighborhoods
 
 _WORTH_ASKING_AGAIN = 0.25
 """An answered question is repeated only if that is expected to put this many rows right."""
-_DUPLICATES = 0.3
-"""The share of groups, founded before all comparisons were made, that repeat another."""
+_WORTH_COMPARING = 0.2
+"""An item founds a provisional group when no remaining group is this likely."""
 _MOST_ANSWERS_ON_A_CONFLICT = 8
 
 
@@ -37,7 +37,7 @@ def next_comparison(beliefs: Beliefs, odds: np.ndarray, value: float, key: str) 
     after = odds.copy()
     after[column] *= beliefs.evidence.slip
     after /= after.sum()
-    founds = after[-1] > after[:-1].max() or after[:-1].max() < 0.1
+    founds = after[:-1].max() < _WORTH_COMPARING
     return Want(value, key, beliefs.evidence.groups[column], bool(founds))
 
 
@@ -78,7 +78,7 @@ def doubtful_members(beliefs: Beliefs, count: int) -> Iterator[Want]:
     # Those who joined through a member vouch for it in the model, but prove nothing about its link.
     wrong = np.where(behind > 0, np.maximum(wrong, evidence.slip ** np.maximum(support, 0)), wrong)
     alone = np.bincount(own, evidence.columns >= 0)[own] < 2
-    values = 0.5 * (beliefs.stakes + behind) * wrong * evidence.weights
+    values = 0.3 * (beliefs.stakes + behind) * wrong * evidence.weights
     values[(evidence.columns < 0) | (support <= 0) | alone | (support > 2.5)] = 0
     for i in np.argsort(-values, kind="stable")[:count]:
         if values[i] >= _WORTH_ASKING_AGAIN:
@@ -87,27 +87,14 @@ def doubtful_members(beliefs: Beliefs, count: int) -> Iterator[Want]:
 
 def merges(beliefs: Beliefs, count: int) -> Iterator[Want]:
     """Two groups that no answer has told apart, or that only a doubtful one has."""
-    evidence, best = beliefs.evidence, beliefs.best
-    groups, size = evidence.groups, len(best)
-    if len(groups) < 2:
-        return
-    rivals = beliefs.prior.copy()
-    rivals[np.arange(size), best] = 0
-    shares = 1 / (rivals.sum(1) + np.float32(0.02))
-    affinity = sparse.csc_array((shares, best, np.arange(size + 1)), (len(groups), size)) @ rivals
-    affinity /= affinity.sum(1, keepdims=True) + 1e-30
-    votes = np.zeros(affinity.shape)
-    for column, group in enumerate(groups):
-        for other, net in group.net.items():
-            if other in evidence.column_of:
-                votes[column, evidence.column_of[other]] = net
-    named = np.array([group.name is not None for group in groups])
-    excluded = np.outer(named, named) | np.eye(len(groups), dtype=bool)
-    votes[excluded] = -50
-    odds = posterior(affinity, np.full(len(groups), 1 - _DUPLICATES), votes, evidence.slip)[:, :-1]
-    mass = np.bincount(best, minlength=len(groups)) + np.linspace(0.5, 0, len(groups))
-    values = np.where(mass[:, None] < mass, mass[:, None] * odds, -1)
-    values[excluded | ((votes < 0) & (values < _WORTH_ASKING_AGAIN))] = -1
+    groups, between = beliefs.evidence.groups, beliefs.evidence.between
+    mass = np.bincount(beliefs.best, minlength=len(groups)) + np.linspace(0.5, 0, len(groups))
+    odds = beliefs.duplicates
+    # Joining sizes a and b puts ab pairs right, as moving ab / (a + b) rows would.
+    sure = np.bincount(beliefs.best, beliefs.probabilities.max(1), len(groups))
+    gain = np.outer(sure, sure) / np.add.outer(mass, mass)
+    values = np.where(mass[:, None] < mass, gain * odds, -1)
+    values[(between == -NEVER) | ((between < 0) & (values < _WORTH_ASKING_AGAIN))] = -1
     for column in np.argsort(-values.max(1), kind="stable")[:count]:
         if (value := values[column].max()) >= 0:
             yield Want(value, None, groups[values[column].argmax()], source=groups[column])

@@ -140,7 +140,7 @@ class Core:
     def plan(self, count: int, pending: Sequence[Query]) -> list[Query]:
         """The best `count` questions, given those that are open. Fewer if there are no more."""
         self._shown = {key for query in pending[-512:] for key in query.keys}
-        if not count or self._is_good_enough():
+        if not count or self.is_good_enough():
             return []
         self._refill()
         queries = self._planned(count, pending)
@@ -150,7 +150,16 @@ class Core:
         self._shown.update(key for query in queries for key in query.keys)
         return queries
 
-    def _is_good_enough(self) -> bool:
+    def is_settled(self, query: Query) -> bool:
+        """Whether other answers have made this question pointless. A check never is."""
+        if query.avoid or not all(key in self.hoods.of for key in query.keys):
+            return False
+        first, *others = (self.hoods.of[key] for key in query.keys)
+        if not others:
+            return first.name is not None
+        return first is others[0] or first.is_apart_from(others[0])
+
+    def is_good_enough(self) -> bool:
         target = self.options.target_quality
         quality = None if target is None else self.quality()
         return quality is not None and quality.low >= (target or 1)

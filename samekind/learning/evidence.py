@@ -6,9 +6,11 @@ from typing import Self
 import numpy as np
 
 from samekind.arrays import Floats, Indices, Mask
-from samekind.learning.neighborhoods import Neighborhood, Neighborhoods
+from samekind.learning.neighborhoods import Neighborhood, Neighborhoods, is_name
 from samekind.learning.space import Space
 
+NEVER = 20
+"""As many "different" answers as settle the matter for good."""
 OUTDATED = 0.02
 """The weight in training of an answer from before a change of concept."""
 
@@ -27,6 +29,8 @@ class Evidence:
     sponsors: Indices
     """For each of `rows`, the row that it was found the same as, or else -1."""
     weights: Floats
+    between: Floats
+    """(groups, groups): the net count of answers on each pair. Two names are far apart."""
     slip: float
     """The share of answers that are wrong."""
 
@@ -40,6 +44,8 @@ class Evidence:
         keys = [key for key in keys if key in space.row_of]
         votes = np.zeros((len(keys), len(groups)), np.float32)
         sponsors = np.full(len(keys), -1)
+        # A wrong label has many groups to fall on, so a label is stronger evidence than a "same".
+        naming = 1 + np.log(max(len(groups) - 1, 1)) / hoods.reliability.log_odds()
         trust = hoods.reliability.weights()
         for index, key in enumerate(keys):
             hood = hoods.of[key]
@@ -47,14 +53,23 @@ class Evidence:
                 if link.subject == key or hood not in column_of:
                     other = link.partner if link.subject == key else link.subject
                     if (column := column_of.get(hoods.of[other])) is not None:
-                        votes[index, column] += link.sign * trust.get(link.labeler, 1.0)
+                        weight = trust.get(link.labeler, 1.0) * (naming if is_name(other) else 1)
+                        votes[index, column] += link.sign * weight
                     if link.sign > 0 and hoods.of[other] is hood and sponsors[index] < 0:
                         sponsors[index] = space.row_of.get(other, -1)
         rows = np.array([space.row_of[key] for key in keys], np.int64)
         columns = np.array([column_of.get(hoods.of[key], -1) for key in keys], np.int64)
         weights = np.where(space.seqs[rows] < change, OUTDATED, 1.0)
         slip = hoods.reliability.error_rate()
-        return cls(groups, column_of, rows, columns, votes, sponsors, weights, slip)
+        between = np.zeros((len(groups), len(groups)))
+        for group, column in column_of.items():
+            for other, net in group.net.items():
+                if other in column_of:
+                    between[column, column_of[other]] = net
+        named = np.array([group.name is not None for group in groups], bool)
+        between[np.outer(named, named) | np.eye(len(groups), dtype=bool)] = -NEVER
+        between = between.clip(-NEVER, 0)
+        return cls(groups, column_of, rows, columns, votes, sponsors, weights, between, slip)
 
     def first(self, count: int) -> Self:
         cut = ("rows", "columns", "votes", "sponsors", "weights")

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from samekind.arrays import Floats
 from samekind.features.schema import Schema
-from samekind.learning.beliefs import Beliefs, discovery_rate
+from samekind.learning.beliefs import Beliefs
 from samekind.learning.clusterers import CLUSTERERS
 from samekind.learning.drift import DriftWatch
 from samekind.learning.evidence import Evidence
@@ -83,8 +83,8 @@ class Fitter:
         rounds = 2 if prior is None and (evidence.columns < 0).any() else 1
         if prior is None:
             prior = np.full((len(space), groups), 1 / max(groups, 1), np.float32)
-        rate = discovery_rate(evidence, options.expected_groups())
-        beliefs = Beliefs(space, evidence, regression, prior, rate, self.drift.change)
+        hint = options.expected_groups()
+        beliefs = Beliefs(space, evidence, regression, prior, hint, self.drift.change)
         for _ in range(rounds if groups else 0):
             beliefs = replace(beliefs, prior=self._clusterer.update(evidence, beliefs.targets()))
         return beliefs

@@ -68,7 +68,7 @@ def unit_rows(points: Floats) -> Floats:
 def graph_kernel(points: Floats) -> Floats:
     """How alike two items are along the neighbor graph: (n, n) float32 with a unit diagonal.
 
-    With S the normalized affinities of the graph, this is (1.05 I - S)^-2, mixed 4:1 with a
+    With S the normalized affinities of the graph, this is (1.1 I - S)^-2, mixed 4:1 with a
     Laplace kernel, which still ranks items that the graph does not connect.
     """
     size = len(points)
@@ -84,7 +84,7 @@ def graph_kernel(points: Floats) -> Floats:
     scale = sparse.diags_array(graph.sum(1) ** -0.5)
     # The small constant keeps the inverse clear of subnormal numbers, which are very slow.
     system = (-scale @ graph @ scale).astype(np.float32).toarray() - np.float32(1e-9)
-    system[np.diag_indices(size)] += 1.05
+    system[np.diag_indices(size)] += 1.1
     factor, _ = linalg.lapack.spotrf(system.T, lower=True, overwrite_a=True)
     inverse, _ = linalg.lapack.spotri(factor, lower=True, overwrite_c=True)
     inverse += np.tril(inverse, -1).T

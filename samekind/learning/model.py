@@ -151,6 +151,7 @@ def scored(table: pa.Table, model: Model | None) -> pa.Table:
     """The items with the model's columns. Before there is a group, they are unassigned."""
     zeros = pa.array(np.zeros(len(table), np.float32))
     blank = {GROUP: pa.repeat(UNASSIGNED, len(table)), CONFIDENCE: zeros, NOVELTY: zeros}
+    table = table.drop_columns(list(blank.keys() & table.column_names))
     for name, column in (model.score(table) if model else blank).items():
         table = table.append_column(name, column)
     return table

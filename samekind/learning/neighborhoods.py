@@ -228,4 +228,5 @@ class Neighborhoods:
             net[other] += link.sign * weights.get(link.labeler, 1.0)
         pulls = pulls_on(net, {other: self.of[other].serial for other in net})
         staying = pulls.pop(self.of[node].serial, None)
-        return staying is not None and staying - max([0.0, *pulls.values()]) <= TIE
+        # Losing this very tie has lowered the loser's weight, hence the wider margin.
+        return staying is not None and staying - max([0.0, *pulls.values()]) <= 2 * TIE

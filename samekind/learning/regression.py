@@ -6,8 +6,13 @@ from scipy.linalg import blas
 from samekind.arrays import Floats, Indices
 
 NOISE = 0.05
-_PROBES = 768
-_UPDATES_BEFORE_REBUILD = 24
+_PROBES, _NEAR = 384, 96
+_UPDATES_BEFORE_REBUILD = 64
+
+
+def _tiles(array: Floats, rows: int = 256) -> list[Floats]:
+    """Parts that fit in the processor's cache."""
+    return [array[start : start + rows] for start in range(0, len(array), rows)]
 
 
 class KernelRegression:
@@ -17,6 +22,10 @@ class KernelRegression:
         self.kernel = kernel
         self.probes = rng.permutation(len(kernel))[:_PROBES]
         """A sample of rows that stands for the working set when weighing a question."""
+        count = min(_NEAR, len(kernel))
+        self._near = np.vstack(
+            [np.argpartition(tile, -count, 1)[:, -count:].copy() for tile in _tiles(kernel)]
+        )
         self._rebuild(np.zeros(0, np.int64), np.zeros(0))
 
     def _rebuild(self, rows: Indices, weights: Floats) -> None:
@@ -27,8 +36,18 @@ class KernelRegression:
         self._inverse = np.linalg.inv(gram + np.diag(NOISE / weights))
         spread = self._inverse.astype(np.float32) @ self.similarities
         self.variance = np.maximum(1 - np.einsum("ij,ij->j", spread, self.similarities), 0)
-        self.covariance = self.kernel[self.probes] - spread[:, self.probes].T @ self.similarities
-        """(probes, rows of the working set), given the fitted rows."""
+        # The covariance, given the fitted rows, of each row with the probes and with its nearest.
+        self._far_covariance = (
+            self.kernel[self.probes] - spread[:, self.probes].T @ self.similarities
+        )
+        self._near_covariance = np.vstack(
+            [
+                np.take_along_axis(tile - known @ self.similarities, near, 1)
+                for tile, known, near in zip(
+                    *map(_tiles, (self.kernel, spread.T, self._near)), strict=True
+                )
+            ]
+        )
 
     @property
     def similarities(self) -> Floats:
@@ -51,7 +70,10 @@ class KernelRegression:
     def _shift(self, direction: Floats, sign: int) -> None:
         direction = direction.astype(np.float32)
         self.variance = np.maximum(self.variance + sign * direction**2, 0)
-        blas.sger(sign, direction, direction[self.probes], a=self.covariance.T, overwrite_a=True)
+        blas.sger(
+            sign, direction, direction[self.probes], a=self._far_covariance.T, overwrite_a=True
+        )
+        self._near_covariance += direction.take(self._near) * (sign * direction)[:, None]
 
     def _add(self, row: int, weight: float) -> None:
         size = len(self.rows)
@@ -89,6 +111,21 @@ class KernelRegression:
         scores = self.similarities.T @ coefficients.astype(np.float32)
         scores[self.rows] = given - coefficients / self._inverse.diagonal()[:, None]
         return scores
+
+    def explained(self, weights: Floats) -> Floats:
+        """For each row, the weighted sum of the variance in all rows that its answer would remove.
+
+        The sum is exact over the row's nearest, and estimated from the probes for the rest.
+        """
+        sampled = np.zeros_like(weights)
+        sampled[self.probes] = weights[self.probes] * (len(weights) / len(self.probes))
+        near = self._near_covariance
+        total = np.einsum("ij,ij->i", near * near, (weights - sampled).take(self._near))
+        for probes, tile in zip(
+            _tiles(self.probes, 32), _tiles(self._far_covariance, 32), strict=True
+        ):
+            total += sampled[probes] @ np.square(tile)
+        return np.maximum(total, 0) / (self.variance + NOISE)
 
     def covariance_of(self, rows: Indices) -> Floats:
         """(rows, rows of the working set), given the fitted rows."""

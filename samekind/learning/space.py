@@ -51,8 +51,9 @@ class Space:
             points = geometry.unit_rows(values)
         else:
             labels = np.array([groups.get(key, -1) for key in keys])
-            metric = geometry.local_whitening(values * (weights := relevance(values, labels)))
-            metric = weights[:, None] * metric
+            weights = relevance(values, labels)
+            # Whitening undoes much of a weight, so it is applied again afterwards.
+            metric = weights[:, None] ** 2 * geometry.local_whitening(values * weights)
             points = values @ metric
         kernel = geometry.graph_kernel(points)
         seqs = items[SEQ].to_numpy()

@@ -12,6 +12,8 @@ from samekind.learning.beliefs import Beliefs
 from samekind.learning.regression import NOISE
 
 BatchRule = Callable[[Beliefs, Floats, int, Indices], Indices]
+_AVERSION = 12
+"""High, because an answer tells far more about its surroundings than their variance shows."""
 
 
 def top_k(beliefs: Beliefs, ratings: Floats, count: int, pending: Indices) -> Indices:
@@ -34,7 +36,7 @@ def diverse(beliefs: Beliefs, ratings: Floats, count: int, pending: Indices) -> 
         if step < len(pending):
             row, covariance = pending[step], known[step]
         else:
-            row = int(np.where(ratings < 0, -1, ratings * (left / variance) ** 4).argmax())
+            row = int(np.where(ratings < 0, -1, ratings * (left / variance) ** _AVERSION).argmax())
             if ratings[row] < 0:
                 break
             picks.append(row)

@@ -13,13 +13,10 @@ Strategy = Callable[[Beliefs, np.random.Generator], Floats]
 
 
 def auto(beliefs: Beliefs, rng: np.random.Generator) -> Floats:
-    """The row's own doubt, times the doubt that its answer would clear among the other rows."""
+    """The row's own doubt, times the doubt that its answer would clear, there and elsewhere."""
     regression, doubt = beliefs.regression, beliefs.doubt
-    cleared = np.zeros_like(doubt)
-    for start in range(0, len(regression.probes), 32):  # A tile at a time stays in the cache.
-        tile = slice(start, start + 32)
-        cleared += doubt[regression.probes[tile]] @ np.square(regression.covariance[tile])
-    return doubt * cleared / (regression.variance + NOISE)
+    cleared = regression.explained(doubt / (regression.variance + NOISE))
+    return doubt * (cleared + 0.3 * doubt)
 
 
 def uncertainty(beliefs: Beliefs, rng: np.random.Generator) -> Floats:

@@ -1,0 +1,70 @@
+"""The doorway to Redis: connections, key names and scripts."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+FORMAT_KEY = "samekind:format"
+PROJECTS_KEY = "samekind:projects"
+TRASH_KEY = "samekind:trash"
+WORKERS_KEY = "samekind:workers"
+SCORED_KEY = "samekind:scored"
+SCORERS_CHANNEL = "samekind:wake-scorers"
+LEARNERS_CHANNEL = "samekind:wake-learners"
+
+PROJECT_KEYS = {
+    "state": "hash: options, schema, counters, and how far the learner has come",
+    "shards": "stream: batches that wait for a scorer",
+    "manifest": "hash: the archive's segments",
+    "summaries": "list: what scorers have sent since the snapshot",
+    "snapshot": "string: the working set",
+    "results": "hash: the model, the view and the report",
+    "log": "list: the answer log",
+    "answered": "hash: question -> its standing answer",
+    "late": "set: question and labeler of each late answer",
+    "questions": "hash: every question that is ready or was handed out",
+    "items": "hash: the items of those questions",
+    "kept": "set: questions and items that were handed out, and so stay",
+    "ready": "sorted set: the stock, best first",
+    "leases": "sorted set: open questions, by the end of their lease",
+    "recent": "list: the items last asked about",
+    "issued": "sorted set: the times of the last hour's questions",
+    "labelers": "sorted set: when each labeler last asked",
+    "erasures": "list: deletions that wait for the learner",
+}
+
+
+def connect(url: str) -> Any:
+    pool = redis.BlockingConnectionPool.from_url(
+        url,
+        max_connections=256,
+        protocol=2,  # Reply shapes differ between protocols.
+        socket_timeout=30,
+        # One retry replaces a connection that a restart has closed. Every script may be repeated.
+        retry=Retry(NoBackoff(), 1),
+    )
+    return redis.Redis(connection_pool=pool)
+
+
+def project_key(uid: str, name: str) -> str:
+    return f"samekind:{{{uid}}}:{name}"
+
+
+@cache
+def _source(name: str) -> str:
+    names = [*PROJECT_KEYS, "workers", "extra"]
+    keys = ", ".join(f"{key} = KEYS[{index}]" for index, key in enumerate(names, 1))
+    channels = f"local SCORERS, LEARNERS = '{SCORERS_CHANNEL}', '{LEARNERS_CHANNEL}'"
+    folder = files(__package__) / "lua"
+    scripts = [(folder / f"{part}.lua").read_text() for part in ("prelude", name)]
+    return "\n".join([f"local key = {{{keys}}}", channels, *scripts])
+
+
+def run_script(client: Any, name: str, uid: str, arguments: Any, extra_key: str) -> Any:
+    """Every script gets all of a project's keys, by name, in the table `key`."""
+    keys = [*(project_key(uid, key) for key in PROJECT_KEYS), WORKERS_KEY, extra_key]
+    return client.register_script(_source(name))(keys, arguments)

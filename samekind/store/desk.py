@@ -1,0 +1,97 @@
+"""The learner's side of the store. Every write is fenced by the epoch."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from samekind import codec
+from samekind.learning.model import Model
+from samekind.questions import Query, Record
+from samekind.store.projects import FencedError, Handle, State
+
+
+class Progress(NamedTuple):
+    """How much of what the learner reads there is, or how much a result reflects."""
+
+    log: int
+    summaries: int
+    revision: int
+
+
+class Inbox(NamedTuple):
+    state: State
+    progress: Progress
+    open: list[Query]
+    stock: int
+    erasure: bytes | None
+
+
+class Desk:
+    def __init__(self, project: Handle) -> None:
+        self._project, self._key = project, project.key
+        self._epoch = project.run("claim")
+        self._stocked: set[str] = set()
+        self._leftovers = [key.decode() for key in project.redis.hkeys(self._key("items"))]
+
+    def inbox(self) -> Inbox:
+        key, read = self._key, self._project.redis.pipeline()
+        read.hgetall(key("state")).llen(key("log")).zrange(key("leases"), 0, -1)
+        read.zcard(key("ready")).lindex(key("erasures"), 0)
+        fields, log, leased, stock, erasure = read.execute()
+        state = self._project.state(fields)
+        if state["epoch"] != self._epoch:
+            raise FencedError
+        stored = self._project.redis.hmget(key("questions"), leased) if leased else []
+        queries = [Query.of(json.loads(query)) for query in stored if query]
+        progress = Progress(log, state["summaries"], state["revision"])
+        return Inbox(state, progress, queries, stock, erasure)
+
+    def summary(self, state: State, number: int) -> bytes:
+        index = number - state["snapshot_summaries"]
+        if (found := self._project.redis.lindex(self._key("summaries"), index)) is None:
+            raise FencedError
+        return found
+
+    def snapshot(self) -> dict[str, Any] | None:
+        stored = self._project.redis.get(self._key("snapshot"))
+        return stored and codec.unpack("snapshot", stored)
+
+    def save_snapshot(self, summaries: int, snapshot: dict[str, Any]) -> None:
+        self._project.run("snapshot", self._epoch, summaries, codec.pack("snapshot", snapshot))
+
+    def lacking(self, queries: Iterable[Query]) -> list[str]:
+        """The items of these questions that `stock` must be given."""
+        return sorted({key for query in queries for key in query.keys} - self._stocked)
+
+    def stock(
+        self,
+        queries: Sequence[Query],
+        records: dict[str, Record],
+        withdrawn: Sequence[str],
+        stocked: dict[str, int],
+    ) -> None:
+        plan = {
+            "queries": [{"id": q.id, "keys": q.keys, "json": json.dumps(vars(q))} for q in queries],
+            "released": [*self._stocked, *self._leftovers],
+            "withdrawn": withdrawn,
+            "stocked": stocked,
+        }
+        shown = [value for key, record in records.items() for value in (key, json.dumps(record))]
+        self._project.run("stock", self._epoch, json.dumps(plan), *shown)
+        self._stocked, self._leftovers = {key for query in queries for key in query.keys}, []
+
+    def publish(
+        self, progress: Progress, model: Model | None, view: pa.Table, report: dict[str, Any]
+    ) -> None:
+        results = model.to_bytes() if model else b"", codec.table_to_bytes(view), json.dumps(report)
+        self._project.run("publish", self._epoch, *progress, *results)
+
+    def erase_items(self, keys: set[str]) -> None:
+        self._project.run("erase_items", self._epoch, *keys)
+        self._stocked -= keys
+
+    def finish_erasure(self, request: bytes, rows: int) -> None:
+        receipt = self._key(f"erased:{json.loads(request)['receipt']}")
+        self._project.run("finish_erasure", self._epoch, request, rows, extra_key=receipt)

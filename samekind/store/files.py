@@ -1,0 +1,58 @@
+"""Parquet files in a local folder or an object store."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import fs, parquet
+
+from samekind import codec
+from samekind.features.tables import SEQ
+
+
+class Files:
+    def __init__(self, location: str) -> None:
+        location = location if "://" in location else str(Path(location).resolve())
+        self._system, self._root = fs.FileSystem.from_uri(location)
+        self._local = isinstance(self._system, fs.LocalFileSystem)
+
+    def write(self, folder: str, name: str, table: pa.Table) -> None:
+        """Returns once the file would survive a power cut."""
+        directory = f"{self._root}/{folder}"
+        if self._local:
+            self._system.create_dir(directory)
+        texts = [field.name for field in table.schema if field.type == pa.string()]
+        parquet.write_table(
+            table.replace_schema_metadata({"samekind_format": str(codec.FORMAT)}),
+            f"{directory}/{name}",
+            filesystem=self._system,
+            compression=dict.fromkeys([*texts, SEQ], "lz4"),
+            use_dictionary=False,
+            write_statistics=False,
+        )
+        for path in (f"{directory}/{name}", directory, self._root) if self._local else ():
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+    def read(self, folder: str, name: str, columns: list[str] | None = None) -> pa.Table:
+        with self._system.open_input_file(f"{self._root}/{folder}/{name}") as file:
+            return parquet.ParquetFile(file).read(columns).replace_schema_metadata(None)
+
+    def schema(self, folder: str, name: str) -> pa.Schema:
+        return parquet.read_schema(f"{self._root}/{folder}/{name}", filesystem=self._system)
+
+    def names(self, folder: str) -> list[str]:
+        selector = fs.FileSelector(f"{self._root}/{folder}", allow_not_found=True)
+        return [info.base_name for info in self._system.get_file_info(selector)]
+
+    def remove(self, folder: str, name: str) -> None:
+        with suppress(FileNotFoundError):
+            self._system.delete_file(f"{self._root}/{folder}/{name}")
+
+    def remove_folder(self, folder: str) -> None:
+        with suppress(FileNotFoundError):
+            self._system.delete_dir(f"{self._root}/{folder}")

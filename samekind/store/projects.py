@@ -1,0 +1,188 @@
+"""The list of projects, and one project's state."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import redis
+
+from samekind import codec
+from samekind.errors import ConflictError, InputError, NotFoundError, UnavailableError, quoted
+from samekind.features.schema import Schema
+from samekind.options import Options
+from samekind.store import connection
+from samekind.store.connection import FORMAT_KEY, PROJECTS_KEY, TRASH_KEY
+from samekind.store.files import Files
+
+T = TypeVar("T")
+_NAME = re.compile(r"\w[\w .-]{0,99}")
+_parsed_schema = lru_cache(256)(Schema.from_json)
+_parsed_options = lru_cache(256)(Options.model_validate_json)
+
+
+class FencedError(Exception):
+    """Another learner has taken the project over."""
+
+
+@dataclass(frozen=True)
+class State:
+    """A project's state at one moment. `state["items"]` is a counter."""
+
+    fields: dict[bytes, bytes]
+
+    def __getitem__(self, counter: str) -> int:
+        return int(self.fields.get(counter.encode(), 0))
+
+    def text(self, field: str) -> str:
+        return self.fields.get(field.encode(), b"").decode()
+
+    @cached_property
+    def options(self) -> Options:
+        return _parsed_options(self.fields[b"options"])
+
+    @cached_property
+    def schema(self) -> Schema:
+        return _parsed_schema(self.fields[b"schema"])
+
+
+@dataclass(frozen=True)
+class Handle:
+    """One project's keys. They are named by uid, so a name can be used again after a deletion."""
+
+    store: "Store"
+    uid: str
+
+    @property
+    def redis(self) -> Any:
+        return self.store.redis
+
+    def key(self, name: str) -> str:
+        return connection.project_key(self.uid, name)
+
+    def run(self, script: str, *arguments: Any, extra_key: str = "", via: Any = None) -> Any:
+        extra_key = extra_key or self.key("state")
+        client = self.redis if via is None else via
+        reply = connection.run_script(client, script, self.uid, arguments, extra_key)
+        if reply == b"no project":
+            raise NotFoundError("the project has been deleted")
+        if reply == b"fenced":
+            raise FencedError
+        return reply
+
+    def state(self, fields: dict[bytes, bytes] | None = None) -> State:
+        fields = self.redis.hgetall(self.key("state")) if fields is None else fields
+        if not fields:
+            raise NotFoundError("the project has been deleted")
+        return State(fields)
+
+    def configure(self, changes: dict[str, Any]) -> Options:
+        while True:
+            state = self.state()
+            options = state.options.adjusted(changes)
+            if self.run("set", "options", state.text("options"), options.model_dump_json()):
+                return options
+
+    def report_fault(self, cause: str) -> None:
+        """Shown in the status, and to whoever waits, until a scorer next succeeds."""
+        self.run("set", "fault", "*", cause)
+
+    def wait(self, condition: Callable[[], T | None], seconds: float, what: str) -> T:
+        for _ in attempts(seconds):
+            if (result := condition()) is not None:
+                return result
+        cause = self.state().text("fault") or "are the workers running?"
+        raise UnavailableError(f"still waiting for {what}: {cause}")
+
+
+def attempts(seconds: float) -> Iterator[float]:
+    """Yields the time spent, at first every few milliseconds and then less often."""
+    start = time.monotonic()
+    while True:
+        spent = time.monotonic() - start
+        yield spent
+        if spent >= seconds:
+            return
+        time.sleep(min(0.002 + spent / 8, 0.1))
+
+
+class Store:
+    def __init__(self, redis_url: str, archive: str) -> None:
+        self.redis = connection.connect(redis_url)
+        self.files = Files(archive)
+
+    def check_format(self) -> None:
+        self.redis.set(FORMAT_KEY, codec.FORMAT, nx=True)
+        codec.check_format(int(self.redis.get(FORMAT_KEY)), "the stored data")
+
+    def projects(self) -> dict[str, Handle]:
+        found = sorted(self.redis.hgetall(PROJECTS_KEY).items())
+        return {name.decode(): Handle(self, uid.decode()) for name, uid in found}
+
+    def open(self, name: str) -> Handle:
+        if (uid := self.redis.hget(PROJECTS_KEY, name)) is None:
+            raise NotFoundError(f"there is no project {quoted(name)}")
+        return Handle(self, uid.decode())
+
+    def create(self, name: str, given: dict[str, Any]) -> Handle:
+        """May be repeated, as long as the options that are given agree with the project's."""
+        if not _NAME.fullmatch(name):
+            raise InputError(
+                "a project's name is 1 to 100 letters, digits, spaces, '.', '_' or '-'"
+            )
+        options, new = Options.of(**given), Handle(self, uuid4().hex[:16])
+        state = {"uid": new.uid, "options": options.model_dump_json(), "schema": "[]"}
+
+        def create_if_absent(transaction: Any) -> None:
+            if not transaction.hexists(PROJECTS_KEY, name):
+                transaction.multi()
+                transaction.hset(PROJECTS_KEY, name, new.uid)
+                transaction.hset(new.key("state"), mapping=state)
+                transaction.xgroup_create(new.key("shards"), "scorers", "0", mkstream=True)
+
+        self.redis.transaction(create_if_absent, PROJECTS_KEY)
+        project = self.open(name)
+        existing = project.state().options
+        for option in existing.differences(given):
+            value = quoted(getattr(existing, option))
+            raise ConflictError(f"project {name!r} already exists, with {option}={value}")
+        return project
+
+    def delete(self, name: str) -> None:
+        def unlist(transaction: Any) -> None:
+            project = self.open(name)
+            transaction.multi()
+            transaction.hdel(PROJECTS_KEY, name)
+            transaction.unlink(*map(project.key, connection.PROJECT_KEYS))
+            transaction.sadd(TRASH_KEY, project.uid)
+
+        self.redis.transaction(unlist, PROJECTS_KEY)
+        self.empty_trash()
+
+    def empty_trash(self) -> None:
+        """Remove what deleted projects have left. A crash only puts this off."""
+        for uid in map(bytes.decode, self.redis.smembers(TRASH_KEY)):
+            self.files.remove_folder(uid)
+            if keys := list(self.redis.scan_iter(connection.project_key(uid, "*"), 10_000)):
+                self.redis.unlink(*keys)
+            self.scrub()
+            self.redis.srem(TRASH_KEY, uid)
+
+    def scrub(self) -> None:
+        """Redis's own files keep deleted data until they are written anew."""
+
+        def await_rewrite() -> None:
+            for _ in attempts(120):
+                info = self.redis.info("persistence")
+                if not info["aof_rewrite_in_progress"] + info.get("aof_rewrite_scheduled", 0):
+                    return
+
+        # A hosted Redis may forbid the command; a rewrite that someone else began serves as well.
+        with suppress(redis.ResponseError):
+            await_rewrite()
+            self.redis.bgrewriteaof()
+        await_rewrite()

@@ -1,0 +1,81 @@
+"""What the learner has published, and waiting for it to catch up."""
+
+import json
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+from uuid import uuid4
+
+import pyarrow as pa
+
+from samekind import codec
+from samekind.errors import UnavailableError
+from samekind.learning.core import VIEW
+from samekind.learning.model import Model
+from samekind.store.projects import Handle, State
+from samekind.store.queue import Queue
+
+_NO_REPORT = {"groups": 0, "group_list": [], "quality": None, "conflicts": [], "labelers": {}}
+
+
+def newest(project: Handle, state: State) -> tuple[Model | None, pa.Table]:
+    """The model and the view that overrides it."""
+    return _fetch(project, state["version"])
+
+
+@lru_cache(16)
+def _fetch(project: Handle, version: int) -> tuple[Model | None, pa.Table]:
+    model, view = project.redis.hmget(project.key("results"), ["model", "view"])
+    return (
+        Model.from_bytes(model) if model else None,
+        codec.table_from_bytes(view) if view else VIEW.empty_table(),
+    )
+
+
+def await_archive(project: Handle, seconds: float) -> int:
+    """Wait until every item so far is archived. Returns the sequence number after the last."""
+    end = project.state()["next_seq"]
+    project.wait(lambda: project.state()["archived_to"] >= end or None, seconds, "the scorers")
+    return end
+
+
+def await_learner(project: Handle, seconds: float, summaries: bool = True) -> State:
+    """Wait for results that reflect every answer so far, and every archived item."""
+    now = project.state()
+    wanted = {"log": Queue(project).counts()["log"], "summaries": now["summaries"] * summaries}
+    wanted["revision"] = now["revision"]
+
+    def reflected() -> State | None:
+        state = project.state()
+        return state if all(state[f"published_{k}"] >= n for k, n in wanted.items()) else None
+
+    return project.wait(reflected, seconds, "the learner")
+
+
+def status(project: Handle) -> dict[str, Any]:
+    with suppress(UnavailableError):
+        await_learner(project, 2, summaries=False)
+    state, counts = project.state(), Queue(project).counts()
+    report = project.redis.hget(project.key("results"), "report")
+    return {
+        "items": state["items"],
+        "scored": state["scored"],
+        "backlog": state["items"] - state["scored"],
+        "answers": counts["answers"],
+        "open": counts["open"],
+        **(json.loads(report) if report else _NO_REPORT),
+        "columns": state.schema.roles(),
+        "set_aside": state["set_aside"],
+        "fault": state.text("fault") or None,
+    }
+
+
+def erase(project: Handle, ids: list[str], seconds: float) -> int:
+    """Have the learner erase these items. The request stands even if the wait times out."""
+    receipt = uuid4().hex
+    request = {"ids": ids, "end": project.state()["next_seq"], "receipt": receipt}
+    project.run("request_erasure", json.dumps(request))
+    done = project.key(f"erased:{receipt}")
+    rows = project.wait(lambda: project.redis.get(done), seconds, "the deletion, which will go on")
+    project.store.scrub()
+    return int(rows)

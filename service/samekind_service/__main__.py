@@ -1,0 +1,3 @@
+from samekind_service.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The HTTP API. It is stateless and never imports Ray."""

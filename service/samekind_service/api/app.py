@@ -1,0 +1,54 @@
+"""Assemble the application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+import anyio.to_thread
+import redis
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+
+from samekind.errors import InputError, SamekindError, UnavailableError
+from samekind_service.api import answers, health, items, projects
+from samekind_service.api.context import Context
+from samekind_service.api.guard import Guard, error_response
+
+_THREADS = 200
+"""A request that waits for the learner holds one."""
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    anyio.to_thread.current_default_thread_limiter().total_tokens = _THREADS
+    yield
+
+
+async def _on_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        error = InputError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
+    elif isinstance(error, redis.RedisError):
+        error = UnavailableError(f"Redis is unavailable: {type(error).__name__}")
+    elif not isinstance(error, SamekindError):
+        error = UnavailableError(f"the archive is unavailable: {error}")
+    return error_response(error)
+
+
+def create_app(context: Context) -> FastAPI:
+    app = FastAPI(
+        title="samekind",
+        version=version("samekind"),
+        lifespan=_lifespan,
+        docs_url=None,  # The stock pages load scripts from other hosts.
+        redoc_url=None,
+    )
+    app.state.context = context
+    app.include_router(health.router)
+    for module in (projects, items, answers):
+        app.include_router(module.router, dependencies=[Depends(HTTPBearer())])
+    for kind in (SamekindError, RequestValidationError, redis.RedisError, OSError):
+        app.add_exception_handler(kind, _on_error)
+    app.add_middleware(Guard, token=context.token)
+    return app

@@ -1,0 +1,80 @@
+"""`samekind demo`: the whole service on scikit-learn's handwritten digits."""
+
+import _thread
+import base64
+import io
+import secrets
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from samekind.client import Client
+from samekind.errors import SamekindError
+from samekind.features.tables import vector_column
+from samekind_service.commands.status import quality_text
+from samekind_service.local import supervisor
+
+PROJECT = "digits"
+_LABELERS, _QUESTIONS = 3, 120
+
+
+def _picture(pixels: Any) -> str:
+    from PIL import Image
+
+    file = io.BytesIO()
+    Image.fromarray((255 - pixels * 15).astype(np.uint8)).save(file, "png")
+    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+def _perform(url: str, token: str) -> None:
+    from sklearn.datasets import load_digits
+    from sklearn.metrics import adjusted_rand_score
+
+    digits = load_digits()
+    rows = {"pixels": vector_column(digits.data), "image": list(map(_picture, digits.images))}
+    project = Client(url, token).create_project(PROJECT)
+    project.add(pa.table(rows))
+    print(f"Streamed {len(digits.data):,} handwritten digits. Starting the workers…", flush=True)
+    team = [Client(url, token, f"simulated-{n + 1}").project(PROJECT) for n in range(_LABELERS)]
+    for turn in range(_QUESTIONS):
+        labeler = team[turn % _LABELERS]
+        for question in labeler.ask():
+            first, second = (digits.target[int(item)] for item in question.items)
+            labeler.tell(question, first == second)
+        if turn % 20 == 19:
+            score = adjusted_rand_score(digits.target, project.assignments()["group"].to_pylist())
+            status = project.status()
+            print(
+                f"{status['answers']:>4} answers: {status['groups']} groups, "
+                f"estimated quality {quality_text(status)}, adjusted Rand index {score:.2f}",
+                flush=True,
+            )
+    print(f"Join in: samekind label {PROJECT} --url {url} --token {token}", flush=True)
+    print("Ctrl-C ends the demo.", flush=True)
+
+
+def run(port: int, seconds: float | None) -> None:
+    token, failures = secrets.token_hex(16), []
+
+    def perform(url: str) -> None:
+        start = time.monotonic()
+        try:
+            _perform(url, token)
+        except SamekindError as error:
+            failures.append(error)
+        if failures or seconds is not None:
+            time.sleep(0 if failures else max(0, start + (seconds or 0) - time.monotonic()))
+            _thread.interrupt_main()
+
+    with tempfile.TemporaryDirectory(prefix="samekind-demo-") as folder:
+        supervisor.serve(
+            supervisor.Settings(Path(folder), port=port, token=token),
+            lambda url: threading.Thread(target=perform, args=[url], daemon=True).start(),
+        )
+    if failures:
+        raise failures[0]

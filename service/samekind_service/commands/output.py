@@ -1,0 +1,62 @@
+"""`samekind export`, `tail` and `predict`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+
+from samekind.client import RemoteProject
+from samekind.errors import InputError
+from samekind.files import writing
+from samekind_service.commands.source import Source
+from samekind_service.commands.terminal import err, progress
+
+
+def _print(batches: Iterable[pa.Table], form: str) -> None:
+    for piece in writing.encoded(batches, form):
+        sys.stdout.buffer.write(piece)
+        sys.stdout.buffer.flush()
+
+
+def _write(batches: Iterable[pa.Table], output: str) -> None:
+    if output == "-":
+        _print(batches, "csv")
+    else:
+        err.print(f"Wrote {writing.write_file(output, batches):,} rows to {output}", soft_wrap=True)
+
+
+def export(project: RemoteProject, output: str, columns: bool, answers: bool, model: bool) -> None:
+    def assignments() -> Iterator[pa.Table]:
+        with progress() as bar:
+            task = bar.add_task(
+                "Exporting", total=None if bar.disable else project.status()["items"]
+            )
+            for batch in project.assignment_batches(columns):
+                yield batch
+                bar.advance(task, len(batch))
+
+    if not model:
+        _write([project.answers()] if answers else assignments(), output)
+    elif output == "-":
+        raise InputError("name a file for the model with -o")
+    else:
+        project.model().save(output)
+
+
+def tail(project: RemoteProject, cursor: int | None, follow: bool) -> None:
+    if follow:
+        _print(project.follow(cursor), "jsonl")
+        return
+    while len(page := (found := project.results(cursor or 0))[0]):
+        _print([page], "jsonl")
+        cursor = found[1]
+
+
+def predict(project: RemoteProject, source: Source, output: str) -> None:
+    def predicted() -> Iterator[pa.Table]:
+        done = 0
+        for table in source.tables("Predicting"):
+            yield project.predict_from(table, done)
+            done += len(table)
+
+    _write(predicted(), output)

@@ -1,0 +1,58 @@
+"""The file or pipe that a command reads."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow as pa
+
+from samekind.errors import InputError
+from samekind.features import tables
+from samekind.files.reading import ReadOptions, read_file
+from samekind_service.commands.terminal import progress
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    file: Any
+    options: ReadOptions
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        encoding: str | None,
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        header: bool | None = None,
+    ) -> Self:
+        file = sys.stdin.buffer if name == "-" else Path(name).open("rb")  # noqa: SIM115
+        delimiter = "\t" if delimiter in ("\\t", "tab") else delimiter
+        return cls(name, file, ReadOptions(None, encoding, delimiter, decimal, header))
+
+    def tables(self, doing: str, verbatim: tuple[str, ...] = ()) -> Iterator[pa.Table]:
+        """A file can be read again, a pipe only once."""
+        size = self.file.seek(0, 2) if self.file.seekable() else None
+        if size is not None:
+            self.file.seek(0)
+        rows = 0
+        with progress() as bar:
+            task = bar.add_task(doing, total=size)
+            for table in read_file(self.file, self.name, replace(self.options, verbatim=verbatim)):
+                yield table
+                rows += len(table)
+                bar.update(
+                    task, completed=size and self.file.tell(), description=f"{doing} {rows:,} rows"
+                )
+        if not rows and size is not None:
+            raise InputError(f"{self.name} has no rows")
+
+    def whole(self) -> pa.Table:
+        if not (
+            parts := list(self.tables("Reading", ("id", "other_id", "label", "answer", "name")))
+        ):
+            raise InputError("the pipe has no rows")
+        return tables.concat(parts)

@@ -1,0 +1,53 @@
+"""`samekind status`."""
+
+import json
+from typing import Any
+
+from rich import box
+from rich.table import Table
+
+from samekind.client import Client
+from samekind_service.commands.terminal import out, safe
+
+_COUNTS = ("items", "backlog", "answers", "groups")
+
+
+def quality_text(status: dict[str, Any]) -> str:
+    quality = status["quality"]
+    return "{estimate:.0%} ({low:.0%} to {high:.0%})".format(**quality) if quality else "unknown"
+
+
+def _table(headings: list[str], rows: list[list[object]]) -> None:
+    table = Table(*headings, box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*(f"{cell:,}" if isinstance(cell, int) else safe(cell) for cell in row))
+    if rows:
+        out.print(table)
+
+
+def run(client: Client, name: str | None, as_json: bool) -> None:
+    statuses = {
+        each: client.project(each).status() for each in ([name] if name else client.projects())
+    }
+    if as_json:
+        print(json.dumps(statuses[name] if name else statuses, indent=2))
+        return
+    if not statuses:
+        out.print("No projects yet. Start one with: samekind ingest PROJECT FILE")
+    rows = [
+        [each, *(s[count] for count in _COUNTS), quality_text(s)] for each, s in statuses.items()
+    ]
+    _table(["project", *_COUNTS, "estimated quality"], rows)
+    if name:
+        groups = sorted(statuses[name]["group_list"], key=lambda group: -group["share"])
+        rows = [[group["group"], f"{group['share']:.1%}", group["answered"]] for group in groups]
+        _table(["group", "share", "answered"], rows)
+        rows = [[who, *record.values()] for who, record in statuses[name]["labelers"].items()]
+        _table(["labeler", "answers", "checked", "overruled"], rows)
+        for conflict in statuses[name]["conflicts"]:
+            out.print(f"The answers conflict about {safe(' and '.join(conflict['items']))}")
+    for each, status in statuses.items():
+        if status["set_aside"]:
+            out.print(f"{each}: {status['set_aside']:,} rows are archived but could not be scored")
+        if status["fault"]:
+            out.print(f"{each}: {safe(status['fault'])}")

@@ -1,0 +1,92 @@
+from itertools import combinations, count
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from samekind.learning.neighborhoods import Neighborhoods
+from samekind.questions import Answer, Query
+
+serials = count()
+
+
+def said(a, value, b=None, labeler="one"):
+    query = Query(str(next(serials)), "pair" if b else "label", (a, b) if b else (a,), founds=True)
+    return Answer(query, value, labeler, 0)
+
+
+def undone(answer):
+    return Answer(answer.query, None, answer.labeler, 0, "undo")
+
+
+def derived(*log):
+    hoods = Neighborhoods()
+    for answer in log:
+        hoods.absorb(answer)
+    return hoods
+
+
+def groups(hoods):
+    return {hoods.group_id(group): set(group.members) for group in hoods.groups.values()}
+
+
+def sets(hoods):
+    return {frozenset(hood.nodes()) for hood in hoods.of.values()}
+
+
+PAIRS = st.sampled_from(list(combinations("abcdefg", 2)))
+ANSWERS = st.one_of(
+    st.builds(
+        lambda p, v, who: said(p[0], v, p[1], who), PAIRS, st.booleans(), st.sampled_from("xy")
+    ),
+    st.builds(said, st.sampled_from("abcdefg"), st.sampled_from(["red", "blue", None])),
+)
+
+
+@given(st.lists(ANSWERS, max_size=30), st.data())
+def test_the_state_stays_consistent_under_any_answers_and_undos(log, data):
+    hoods = Neighborhoods()
+    for answer in log:
+        hoods.absorb(answer)
+        if data.draw(st.integers(0, 4)) == 0:
+            hoods.absorb(undone(data.draw(st.sampled_from(log))))
+        links = {link for each in hoods.links.values() for link in each}
+        sides = {link: (hoods.of[link.subject], hoods.of[link.partner]) for link in links}
+        assert hoods.overruled == {x for x, (a, b) in sides.items() if (a is b) != (x.sign > 0)}
+        for a, b in combinations(set(hoods.of.values()), 2):
+            assert a.net[b] == sum(x.sign for x, pair in sides.items() if set(pair) == {a, b})
+        assert all(node in hood.nodes() for node, hood in hoods.of.items())
+        assert set(hoods.groups.values()) == {hood for hood in hoods.of.values() if hood.number}
+    for answer in log:
+        hoods.absorb(undone(answer))
+    assert not (hoods.of or hoods.groups or hoods.overruled or hoods.reliability.tested.total())
+
+
+@given(st.lists(PAIRS, max_size=20), st.randoms())
+def test_true_answers_give_the_same_neighborhoods_in_any_order(pairs, random):
+    log = [said(a, (a in "abc") == (b in "abc"), b) for a, b in pairs]
+    assert sets(derived(*log)) == sets(derived(*random.sample(log, len(log))))
+
+
+def test_an_item_with_mixed_answers_changes_sides_without_fusing_them():
+    log = [said("x", True, "a"), said("b", False, "a"), said("c", True, "b"), said("d", True, "a")]
+    hoods = derived(*log, said("x", True, "b"), said("x", True, "c"))
+    assert groups(hoods) == {"group-1": {"a", "d"}, "group-2": {"b", "c", "x"}}
+
+
+def test_ids_stay_when_groups_merge_or_lose_their_founder():
+    log = [said("b", False, "a"), said("c", False, "a"), said("d", True, "c"), said("e", True, "c")]
+    merged = said("b", True, "c")
+    assert groups(derived(*log, merged)) == {"group-1": {"a"}, "group-3": set("bcde")}
+    assert groups(derived(*log, merged, undone(merged)))["group-3"] == set("cde")
+
+
+def test_a_labeler_with_a_poor_record_loses_a_tie():
+    log = []
+    for item in "abcdefgh":
+        log += [said(item, "red", labeler="careless")]
+        log += [said(item, "blue", labeler=who) for who in ("careful", "another")]
+    hoods = derived(
+        *log, said("z", "red", labeler="careless"), said("z", "blue", labeler="careful")
+    )
+    assert "z" in groups(hoods)["blue"]
+    assert hoods.conflicts() == []

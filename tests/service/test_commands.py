@@ -1,0 +1,100 @@
+import csv
+import json
+import subprocess
+import sys
+
+import pytest
+from support import COMMAND, eventually
+
+from samekind import Model
+
+ROWS = [(f"{i:03}", f"{i % 2 * 9 + i / 100:.3f}", ("low", "high")[i % 2]) for i in range(40)]
+
+
+@pytest.fixture
+def file(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("code,x,kind\n" + "".join(",".join(row) + "\n" for row in ROWS))
+    return path
+
+
+def rows_of(text):
+    return list(csv.DictReader(text.splitlines()))
+
+
+def test_a_file_ingested_twice_with_ids_is_exported_once_and_unchanged(server, name, file):
+    arguments = "ingest", name, file, "--id", "code", "--ignore", "kind"
+    assert "number: x" in server.run(*arguments).stdout
+    server.run(*arguments)
+    exported = rows_of(server.run("export", name).stdout)
+    assert [(row["id"], row["x"], row["kind"]) for row in exported] == ROWS
+    assert name in server.run("status").stdout
+
+
+def test_known_labels_give_predictions_a_model_and_a_log(server, name, file, tmp_path):
+    assert "with 40 answers" in server.run("ingest", name, file, "--labels", "kind").stdout
+    predicted = rows_of(server.run("predict", name, "-", typed="code,x\na,9\nb,0\n").stdout)
+    assert [row["group"] for row in predicted] == ["high", "low"]
+    server.run("export", name, "--model", "-o", tmp_path / "model")
+    assert list(Model.load(tmp_path / "model").predict([{"x": 9.2}])) == ["high"]
+    assert len(rows_of(server.run("export", name, "--answers").stdout)) == 40
+    assert len(server.run("tail", name, "--no-follow").stdout.splitlines()) == 40
+    assert "Erased 1 rows" in server.run("delete", name, "--item", "3").stdout
+    server.run("delete", name, "--yes")
+    assert "no project" in server.run("status", name, check=False).stderr
+
+
+def test_labeling_in_the_terminal(server, name, file, tmp_path):
+    (tmp_path / "groups.csv").write_text("name,description\n[b]low,Under five\nhigh,\n")
+    server.run("ingest", name, file, "--ask", "label", "--ignore", "kind")
+    server.run("configure", name, "locked=true", "--groups", tmp_path / "groups.csv")
+    shown = server.run("label", name, typed="other\n/1\nHIGH\n/u\n?\n/q\n").stdout
+    assert "[b]low  Under five" in shown
+    assert "locked list" in shown
+    status = json.loads(server.run("status", name, "--json").stdout)
+    assert (status["answers"], status["group_list"][0]["group"]) == (2, "[b]low")
+
+
+def test_a_bad_row_far_into_a_file_gives_one_line_and_changes_nothing(server, name, tmp_path):
+    (tmp_path / "bad.csv").write_text("x,pad\n" + f"1.5,{'a' * 40}\n" * 150_000 + "inf,a\n")
+    done = server.run("ingest", name, tmp_path / "bad.csv", check=False)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "row 150001, column 'x'" in done.stderr
+    assert name not in server.client().projects()
+
+
+def test_an_endless_pipe_is_flushed_by_time(server, name):
+    command = [*COMMAND, "ingest", name, "-"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, env=server.environment, bufsize=0
+    ) as pipe:
+        pipe.stdin.write(b'{"x": 1}\n{"x": 2}\n')
+        client = server.client()
+        eventually(
+            lambda: name in client.projects() and client.project(name).status()["scored"] == 2
+        )
+    assert pipe.returncode == 0
+
+
+def test_simulate_gives_curves_and_a_plot(file, tmp_path):
+    arguments = ["--truth", "kind", "--questions", "10", "--labelers", "2", "--noise", "0.01"]
+    arguments += [
+        "--strategy",
+        "auto",
+        "--strategy",
+        "random",
+        "--json",
+        "--plot",
+        tmp_path / "p.png",
+    ]
+    result = json.loads(subprocess.check_output([*COMMAND, "simulate", file, *arguments]))
+    assert list(result["curves"]) == ["auto", "random"]
+    assert result["curves"]["auto"]["mean"][-1] > 0.9
+    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_help_loads_no_heavy_library():
+    script = (
+        "import sys, samekind_service.cli; print({'numpy', 'pyarrow', 'ray'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -1,0 +1,109 @@
+"""The flow one step at a time, on a real Redis, with the workers in this process."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from samekind import BusyError, InputError
+from samekind.features.tables import SEQ
+from samekind.store import published, roster, shards
+from samekind.store.archive import Archive
+from samekind.store.connection import FORMAT_KEY
+from samekind.store.desk import Desk
+from samekind.store.projects import FencedError, Store
+from samekind.store.queue import Queue
+from samekind_workers import scorer as scorer_module
+from samekind_workers.learner import Seat
+from samekind_workers.scorer import Scorer
+
+
+@pytest.fixture
+def project(addresses):
+    return Store(*addresses).create("p", {"ask": "label"})
+
+
+@pytest.fixture
+def scorer(addresses, monkeypatch):
+    monkeypatch.setattr(scorer_module, "_LINGER_SECONDS", 0)
+    worker = Scorer(*addresses)
+    yield worker
+    worker.presence.leave()
+
+
+def add(project, key, limit=1 << 30):
+    return shards.append(project, pa.table({"x": [0.5, 1.5, 9.0]}), None, str(key), limit)
+
+
+def archived(project):
+    return [seq for table in Archive(project).read() for seq in table[SEQ].to_pylist()]
+
+
+def test_a_full_backlog_stops_producers_but_not_labelers(project, scorer):
+    add(project, 0)
+    scorer.step()
+    Seat(project).step("learner")
+    add(project, 1, limit=1)
+    with pytest.raises(BusyError):
+        add(project, 2, limit=1)
+    assert add(project, 1, limit=1) == 3
+    [question] = Queue(project).lease("one", 1)
+    assert Queue(project).tell(question.id, "name", "one") == "counted"
+
+
+def test_a_learner_presumed_dead_cannot_write(project):
+    old = Desk(project)
+    Desk(project)
+    for write in (lambda: old.stock([], {}, [], {}), lambda: old.save_snapshot(0, {}), old.inbox):
+        with pytest.raises(FencedError):
+            write()
+
+
+def test_a_dead_scorers_shards_are_archived_once_and_its_files_swept(project, scorer):
+    add(project, 0)
+    turn = shards.take(project, "scorer-dead", 1, 10)
+    orphan = Archive(project).write("scorer-dead", turn.items())
+    scorer.step()
+    assert not turn.commit(orphan, 3, None)
+    Archive(project).sweep(roster.living(project.store))
+    assert archived(project) == [0, 1, 2]
+    assert len(project.store.files.names(project.uid)) == 1
+
+
+def test_shards_that_keep_killing_scorers_are_set_aside_but_kept(project, scorer):
+    add(project, 0)
+    for attempt in range(4):
+        shards.take(project, f"scorer-{attempt}", 1, 10)
+    add(project, 1)
+    scorer.step()
+    scorer.step()
+    assert (archived(project), published.status(project)["set_aside"]) == (list(range(6)), 3)
+
+
+def test_an_unwritable_archive_is_reported_and_loses_nothing(project, scorer, addresses):
+    Path(addresses[1]).write_text("a file where the folder should be")
+    add(project, 0)
+    scorer.step()
+    assert "directory" in published.status(project)["fault"]
+    Path(addresses[1]).unlink()
+    scorer.step()
+    assert (archived(project), published.status(project)["fault"]) == ([0, 1, 2], None)
+
+
+def test_small_segments_are_joined_even_under_a_reader(project, scorer):
+    for key in range(15):
+        add(project, key)
+        scorer.step()
+    reader = Archive(project).read()
+    seqs = next(reader)[SEQ].to_pylist()
+    for key in range(15, 35):
+        add(project, key)
+        scorer.step()
+    assert len(Archive(project).segments()) < 20
+    assert seqs + [seq for table in reader for seq in table[SEQ].to_pylist()] == list(range(105))
+
+
+def test_data_from_a_later_format_is_refused(project):
+    project.redis.set(FORMAT_KEY, 99)
+    with pytest.raises(InputError, match="format 99"):
+        project.store.check_format()

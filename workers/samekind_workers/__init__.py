@@ -1,0 +1,1 @@
+"""Ray actors and their coordinator: thin shells around `samekind.learning`."""

@@ -1,0 +1,73 @@
+"""A scorer: shards in, segments and summaries out."""
+
+import time
+
+import pyarrow as pa
+
+from samekind.errors import NotFoundError, UnavailableError
+from samekind.features import text
+from samekind.features.tables import ID, NOVELTY
+from samekind.learning.model import scored
+from samekind.learning.sampling import summarize
+from samekind.store import published, roster, shards
+from samekind.store.archive import Archive
+from samekind.store.connection import SCORERS_CHANNEL
+from samekind.store.projects import Handle
+from samekind_workers.worker import Worker, log
+
+_SHARDS_PER_TURN = 48
+_TRIES = 4
+"""Shards that outlive this many scorers are archived without being scored."""
+_LINGER_SECONDS = 0.1
+"""After a small turn, let shards gather, so that a steady stream gives larger segments."""
+
+
+class Scorer(Worker):
+    """Owns nothing but a cached model. If it dies, another takes its shards and starts again."""
+
+    role, channel = "scorer", SCORERS_CHANNEL
+
+    def step(self) -> None:
+        scorers = sum(name.startswith(self.role) for name in roster.living(self.store))
+        start, worked = time.monotonic(), False
+        for project in self.store.projects().values():  # One turn each, so all get their share.
+            try:
+                worked |= self._turn(project, max(scorers, 1))
+            except NotFoundError:
+                self.store.files.remove_folder(project.uid)
+            except (OSError, UnavailableError) as error:
+                log.warning("project %s waits: %s", project.uid, error)
+                project.report_fault(str(error))
+        if worked:
+            self.stopping.wait(start + _LINGER_SECONDS - time.monotonic())
+        self.presence.rung(0 if worked else 1)
+
+    def _turn(self, project: Handle, scorers: int) -> bool:
+        state = project.state()
+        most = 2 if state.schema.having("text") else _SHARDS_PER_TURN
+        if not state["backlog_bytes"]:
+            return False
+        if (turn := shards.take(project, self.name(), scorers, most)) is None:
+            return False
+        table, summary = self._scored(project, turn)
+        archive = Archive(project)
+        segment = archive.write(turn.scorer, table.drop_columns([NOVELTY]))
+        if not turn.commit(segment, len(table), summary):
+            archive.discard(segment)
+        elif len(turn.shards) < 4:
+            archive.compact(turn.scorer)
+        return True
+
+    def _scored(self, project: Handle, turn: shards.Turn) -> tuple[pa.Table, pa.Table | None]:
+        state, table = project.state(), turn.items()
+        model, view = published.newest(project, state)
+        try:
+            if turn.tries <= _TRIES:
+                done = scored(text.embedded(table, state.schema, state.options.encoder), model)
+                watched = view[ID].combine_chunks() if state["has_own_ids"] else None
+                return done, summarize(done, state.options.seed, watched)
+        except UnavailableError:
+            raise
+        except Exception as error:  # The message could quote an item, so only its type is logged.
+            log.error("project %s: scoring failed with %s", project.uid, type(error).__name__)
+        return scored(table, None), None
