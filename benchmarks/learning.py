@@ -44,9 +44,8 @@ def latency(data):
             answer(learner, truth, 180, 5)
             early = _turns(learner, truth, 40)
             spent = 220 + answer(learner, truth, 4760, 200)
-            print(
-                f"{name} {ask}: {early:.1f} at 200 answers, {_turns(learner, truth, 40):.1f} at {spent + 20}"
-            )
+            late = _turns(learner, truth, 40)
+            print(f"{name} {ask}: {early:.1f} at 200 answers, {late:.1f} at {spent + 20}")
 
 
 def many_groups(data):
@@ -60,6 +59,20 @@ def many_groups(data):
             answer(learner, truth, 500)
             scores.append(score(learner.assignments(), truth, "pair"))
         print(name, np.round(scores, 3), f"mean {np.mean(scores):.3f}")
+
+
+def grids(data):
+    """ARI of 200 pair questions and of 40 grid questions on the whole file, for three seeds"""
+    for name in ("mnist5k", "letter"):
+        rows, truth = load(data, name)
+        for ask, questions in (("pair", 200), ("grid", 40)):
+            scores = []
+            for seed in range(3):
+                learner = Learner(ask=ask, seed=seed)
+                learner.add(rows)
+                answer(learner, truth, questions)
+                scores.append(score(learner.assignments(), truth, "pair"))
+            print(name, ask, np.round(scores, 3), f"mean {np.mean(scores):.3f}", flush=True)
 
 
 def drift(data):
@@ -134,11 +147,11 @@ def calibration(data):
             widths.append(quality["high"] - quality["low"])
         shown = ", ".join(f"{ask} {np.mean(values):.3f}" for ask, values in errors.items())
         print(
-            f"{name:12} error: {shown}; width {np.mean(widths):.2f}; held {sum(held[200][-10:])}/10",
+            f"{name:12} error: {shown}; width {np.mean(widths):.2f}, in {sum(held[200][-10:])}/10",
             flush=True,
         )
     print({f"held at {stop}": f"{sum(hits)} of {len(hits)}" for stop, hits in held.items()})
 
 
 if __name__ == "__main__":
-    main(flat_cost, latency, many_groups, drift, new_kind, calibration)
+    main(flat_cost, latency, many_groups, grids, drift, new_kind, calibration)

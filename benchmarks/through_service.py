@@ -48,7 +48,7 @@ def round_trip(data):
             same = [{column: row[column] for column in rows[0]} for row in result] == rows
             accuracy = np.mean([row["group"] == row["label"] for row in result])
             print(
-                f"{name:14} in {took:5.1f} s, {spent} answers, accuracy {accuracy:.3f}, unchanged: {same}"
+                f"{name:14} in {took:5.1f} s, {spent} answers, {accuracy=:.3f}, {same=}"
             )
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from samekind.errors import (
     BusyError,
     ConflictError,
+    ForbiddenError,
     InputError,
     NotFoundError,
     SamekindError,
@@ -24,6 +25,7 @@ __all__ = [
     "BusyError",
     "Client",
     "ConflictError",
+    "ForbiddenError",
     "InputError",
     "Learner",
     "Model",

@@ -1,7 +1,7 @@
 """Answers as tables: those that users bring, and the log as they take it away."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -49,14 +49,17 @@ def imported(
 
     firsts, others = cells("id"), cells("other_id")
     values = ["".join(v) for v in zip(*map(cells, ("label", "same", "answer")), strict=True)]
-    statuses = cells("status") if "question" in names else [""] * len(table)
+    skipped = [
+        "question" in names and (status != "counted" or kind not in ("pair", "label", "grid"))
+        for status, kind in zip(cells("status"), cells("kind"), strict=True)
+    ]
     known: dict[str, Record] = {}
     if (found := latest_versions(stored(), {*firsts, *others})) is not None:
-        found = found.append_column(KEY, pa.array(items.content_keys(found, schema)))
+        found = items.keyed(found, schema)
         known = {record[ID]: record for record in items.records(found, schema)}
     answers = []
     for row, (value, who) in enumerate(zip(values, cells("labeler"), strict=True)):
-        if not value.strip() or statuses[row] not in ("", "counted"):
+        if not value.strip() or skipped[row]:
             continue
         ids = [firsts[row], others[row]] if others[row] or "same" in names else [firsts[row]]
         if missing := [item for item in ids if item not in known]:
@@ -66,34 +69,48 @@ def imported(
         kind, keys = "pair" if len(ids) == 2 else "label", tuple(known[i][KEY] for i in ids)
         try:
             given = _VERDICTS.get(fold(value), value) if kind == "pair" else value
-            checked = checked_value(kind, given, options)
+            checked = checked_value(kind, given, options, ())
         except InputError as error:
             raise RowError(row, str(error)) from None
-        query = Query(question_id(keys, ("imported", who or labeler)), kind, keys, founds=True)
+        query = Query(question_id(keys, ("imported", who or labeler)), kind, keys, keys[:1])
         answers.append((Answer(query, checked, who or labeler, time), [known[i] for i in ids]))
     return answers
 
 
-def log_table(log: Sequence[Answer], ids: Mapping[str, str]) -> pa.Table:
-    """One row for each answer ever given. A deleted item has no id."""
-    rows: list[dict[str, Any]] = []
-    standing: dict[str, dict[str, Any]] = {}
-    for answer in log:
-        query, value = answer.query, answer.value
-        if answer.action != "late" and query.id in standing:
-            standing.pop(query.id)["status"] = "undone" if answer.action == "undo" else "replaced"
-        if answer.action != "undo":
-            rows.append(
-                {
-                    "question": query.id,
-                    "kind": query.kind,
-                    **dict(zip(("id", "other_id"), map(ids.get, query.keys), strict=False)),
-                    "answer": ("different", "same")[value] if isinstance(value, bool) else value,
-                    "labeler": answer.labeler,
-                    "time": int(answer.time * 1000),
-                    "status": "late" if answer.action == "late" else "counted",
-                }
-            )
+def with_statuses(log: Sequence[Answer]) -> list[tuple[Answer, str]]:
+    """Each answer ever given, and whether it is counted, replaced, undone or late."""
+    statuses: dict[int, str] = {}
+    standing: dict[str, int] = {}
+    for index, answer in enumerate(log):
+        if answer.action != "late" and (earlier := standing.pop(answer.query.id, None)) is not None:
+            statuses[earlier] = "undone" if answer.action == "undo" else "replaced"
         if answer.action == "answer":
-            standing[query.id] = rows[-1]
-    return pa.Table.from_pylist(rows, _LOG)
+            standing[answer.query.id] = index
+        if answer.action != "undo":
+            statuses[index] = "late" if answer.action == "late" else "counted"
+    return [(log[index], status) for index, status in statuses.items()]
+
+
+def in_words(answer: Answer, ids: Mapping[str, str]) -> str | None:
+    value = answer.value
+    if isinstance(value, tuple):
+        return (
+            "not " + ", ".join(ids.get(key, "(deleted)") for key in value) if value else "all same"
+        )
+    if isinstance(value, bool):
+        edits = {"flag": "junk", "move": "moved", "merge": "merged"}
+        return edits.get(answer.query.kind, "same" if value else "different")
+    return value
+
+
+def log_table(log: Sequence[Answer], ids: Mapping[str, str]) -> pa.Table:
+    """One row for each item of each answer ever given. A deleted item has no id."""
+    rows = []
+    for answer, status in with_statuses(log):
+        query, value = answer.query, answer.value
+        for key in (query.keys or ("",)) if query.is_edit else query.subjects:
+            said = replace(answer, value=key not in value) if isinstance(value, tuple) else answer
+            other = ids.get(query.partner) if query.kind in ("pair", "grid") else None
+            about = query.id, query.kind, ids.get(key), other, in_words(said, ids)
+            rows.append((*about, answer.labeler, int(answer.time * 1000), status))
+    return tables.from_tuples(rows, _LOG)

@@ -55,6 +55,11 @@ class Client:
         """The running scorers, with the rows that each has scored, and the number of learners."""
         return self.connection.request("GET", "/v1/workers").json()
 
+    def redeem(self, link: str, name: str) -> str:
+        """The token that an invite link gives."""
+        body = {"code": link.rpartition("=")[2], "name": name}
+        return self.connection.request("POST", "/v1/redemptions", json=body).json()["token"]
+
     def project(self, name: str) -> "RemoteProject":
         return RemoteProject(self, name)
 
@@ -135,9 +140,10 @@ class RemoteProject(Project):
         )
 
     def tell(self, question: Question | str, answer: Any) -> None:
-        value = answer.item() if isinstance(answer, np.generic) else answer
-        if not isinstance(value, bool | int | str | None):
-            raise InputError(f"{quoted(value)} is no answer: give a bool, a name or None")
+        value = answer.tolist() if isinstance(answer, np.generic | np.ndarray) else answer
+        value = list(map(str, value)) if isinstance(value, list | tuple | set) else value
+        if not isinstance(value, bool | int | str | list | None):
+            raise InputError(f"{quoted(value)} is no answer: give a bool, a name, ids or None")
         body = {"labeler": self._client.labeler, "answer": value}
         self._has_written = True
         self.request("PUT", f"/answers/{quote(id_of(question), safe='')}", json=body)
@@ -192,6 +198,11 @@ class RemoteProject(Project):
             self._has_written, done = False, done + len(part)
             results.append(codec.table_from_bytes(response.content))
         return pa.concat_tables(results)
+
+    def invite(self, role: str = "labeler") -> str:
+        """A link with which anyone can take that role in this project, until it is revoked."""
+        code = self.request("POST", "/invites", json={"role": role}).json()["code"]
+        return f"{self._connection.url}/#invite={code}"
 
     def model(self) -> Model:
         return Model.from_bytes(self.request("GET", "/model", params=self._waiting()).content)

@@ -16,6 +16,7 @@ _ERRORS = {
         errors.InputError,
         errors.TooLargeError,
         errors.UnauthorizedError,
+        errors.ForbiddenError,
         errors.NotFoundError,
         errors.ConflictError,
         errors.BusyError,
@@ -46,10 +47,14 @@ class Connection:
             verify=self.url.scheme == "https",  # Loading certificates is slow, and http needs none.
         )
 
-    def _headers(self) -> dict[str, str]:
+    @property
+    def token(self) -> str | None:
         # The saved token belongs to this machine's server, and is sent nowhere else.
         self._token = self._token or (credentials.saved_token() if self._local else None)
-        return {"Authorization": f"Bearer {self._token.strip()}"} if self._token else {}
+        return self._token
+
+    def _headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.token.strip()}"} if self.token else {}
 
     def request(
         self, method: str, path: str, *, stream: bool = False, **parts: Any

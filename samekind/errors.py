@@ -25,6 +25,12 @@ class UnauthorizedError(SamekindError):
     status = 401
 
 
+class ForbiddenError(SamekindError):
+    """The token's role or project does not allow this."""
+
+    status = 403
+
+
 class NotFoundError(SamekindError):
     """There is no such project, question or item."""
 

@@ -15,6 +15,7 @@ from samekind.features.schema import Schema, checked_ids
 from samekind.features.tables import ID, SEQ
 from samekind.learning.core import Core
 from samekind.learning.model import Model, predictions, required, scored
+from samekind.learning.reports import report
 from samekind.learning.sampling import summarize
 from samekind.local_queue import LocalQueue
 from samekind.options import Options
@@ -100,7 +101,8 @@ class Learner(Project):
 
     def tell(self, question: Question | str, answer: Any) -> None:
         query = self._queue.find(id_of(question))
-        value = checked_value(query.kind, answer, self.options)
+        shown = [self._queue.records.get(key, {}) for key in query.keys]
+        value = checked_value(query.kind, answer, self.options, shown)
         self._log(Answer(query, value, self.labeler, self._clock()))
 
     def undo(self, question: Question | str) -> None:
@@ -137,7 +139,7 @@ class Learner(Project):
         dropped = results.superseded(self._batches() if self._has_own_ids else ())
         schemas = (table.schema for _, table in self._parts)
         originals = results.original_columns(current.schema, schemas) if columns else None
-        return current.assign(self._batches(), dropped, originals)
+        return current.assign(results.without(self._batches(), dropped), originals)
 
     def predict(self, rows: Any) -> pa.Table:
         return predictions(rows, self._current().model)
@@ -153,7 +155,7 @@ class Learner(Project):
             "backlog": 0,
             "answers": len(self._queue.standing),
             "open": len(self._queue.open(self._clock())),
-            **core.report(),
+            **report(core),
             "columns": core.schema.roles(),
         }
 

@@ -14,8 +14,10 @@ ADJUSTABLE = frozenset(
     {
         "budget",
         "groups",
+        "instructions",
         "lease_seconds",
         "locked",
+        "overlap",
         "question_share",
         "questions_per_hour",
         "retention_days",
@@ -37,7 +39,7 @@ def fold(name: str) -> str:
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    ask: Literal["pair", "label"] = "pair"
+    ask: Literal["pair", "label", "grid"] = "pair"
     strategy: Literal["auto", "random", "uncertainty"] = "auto"
     batch: Literal["diverse", "top-k"] = "diverse"
     clusterer: Literal["ensemble"] = "ensemble"
@@ -54,6 +56,8 @@ class Options(BaseModel):
         {}, max_length=limits.GROUP_NAMES
     )
     locked: bool = False
+    instructions: str = Field("", max_length=10_000)
+    overlap: float = Field(0, ge=0, le=1)
     lease_seconds: float = Field(300, gt=0, le=30 * 86400)
     budget: int | None = Field(None, ge=0, le=10**12)
     target_quality: float | None = Field(None, gt=0, le=1)

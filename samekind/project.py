@@ -26,9 +26,9 @@ class Project(ABC):
 
     @abstractmethod
     def tell(self, question: Question | str, answer: Any) -> None:
-        """Answer a pair with a bool, a label with a name, or either with None for unsure.
+        """A pair takes a bool, a label a name, and a grid the ids that do not belong.
 
-        Repeating an answer changes nothing; giving another replaces your first.
+        None is unsure. Repeating an answer changes nothing; giving another replaces your first.
         """
 
     @abstractmethod

@@ -1,6 +1,6 @@
 """Questions, and the answers that make up the log."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any, Literal, Self
@@ -9,9 +9,10 @@ import numpy as np
 
 from samekind import limits
 from samekind.errors import InputError, quoted
+from samekind.features.tables import ID, KEY
 from samekind.options import UNASSIGNED, Options, fold
 
-Value = bool | str | None
+Value = bool | str | tuple[str, ...] | None
 Record = dict[str, Any]
 """One item as plain values, by column name."""
 
@@ -23,7 +24,7 @@ class Question:
     id: str
     kind: str
     items: tuple[str, ...]
-    """Item ids: two for a pair, one for a label."""
+    """Item ids: two for a pair, one for a label, and for a grid the one to match, then the rest."""
     fields: tuple[Record, ...] = field(default=(), compare=False, repr=False)
     """For each item, the cells that a labeler may see."""
     suggestions: tuple[str, ...] = field(default=(), compare=False, repr=False)
@@ -49,14 +50,33 @@ class Query:
     id: str
     kind: str
     keys: tuple[str, ...]
-    """The item asked about, then for a pair the member of a group that it is compared with."""
-    founds: bool = False
-    """Whether "different" makes the first item a group of its own."""
+    """In the order of `Question.items`. A pair's first is compared with its second."""
+    founders: tuple[str, ...] = ()
+    """The items that start a group of their own if they are found different."""
     audit: float | None = None
     """For an item drawn at random, the model's confidence at that moment."""
     suggestions: tuple[str, ...] = ()
     avoid: tuple[str, ...] = ()
     """The labelers whose answers this question checks."""
+    review: bool = False
+    """Whether an owner has asked for it."""
+    source: str = ""
+    target: str = ""
+    """For an owner's edit, the groups that it is from and to, as nodes of the answers' graph."""
+
+    @property
+    def is_edit(self) -> bool:
+        return self.kind in ("move", "merge", "flag")
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """The items that it is about."""
+        return self.keys[1:] if self.kind == "grid" else self.keys[:1]
+
+    @property
+    def partner(self) -> str:
+        """The item that those are compared with."""
+        return self.keys[0 if self.kind == "grid" else -1]
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> Self:
@@ -88,19 +108,32 @@ class Answer:
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(**{**stored, "query": Query.of(stored["query"])})
+        return cls(**{**_with_tuples(stored), "query": Query.of(stored["query"])})
 
 
-def checked_value(kind: str, value: object, options: Options) -> Value:
+def checked_value(kind: str, value: object, options: Options, shown: Sequence[Record]) -> Value:
     """An answer as it is logged, or an error that says what this kind of question takes."""
-    if isinstance(value, np.generic):
-        value = value.item()
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
     if value is None:
         return None
     if kind == "pair":
         if not isinstance(value, bool):
             raise InputError(f"a pair question takes true, false or unsure, not {quoted(value)}")
         return value
+    if kind == "label":
+        return checked_name(value, options)
+    if kind != "grid":
+        raise InputError("an edit takes no answer")
+    if not isinstance(value, list | tuple | set):
+        raise InputError(f"a grid takes the ids that do not belong, or unsure, not {quoted(value)}")
+    keys = {record[ID]: record[KEY] for record in shown[1:] if record}
+    if strangers := [item for item in value if str(item) not in keys]:
+        raise InputError(f"{quoted(strangers[0])} is not among the items to compare in this grid")
+    return tuple(sorted({keys[str(item)] for item in value}))
+
+
+def checked_name(value: object, options: Options) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int) or not str(value).strip():
         raise InputError(f"a label question takes a group name or unsure, not {quoted(value)}")
     name = str(value).strip()

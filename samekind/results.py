@@ -28,6 +28,17 @@ def superseded(batches: Iterable[pa.Table]) -> Indices:
     return np.setdiff1d(both[SEQ].to_numpy(), latest.to_numpy(), assume_unique=True)
 
 
+def without(batches: Iterable[pa.Table], dropped: Indices) -> Iterator[pa.Table]:
+    dropped = np.sort(dropped)
+    for batch in batches:
+        if len(dropped):
+            seqs = batch[SEQ].to_numpy()
+            at = np.searchsorted(dropped, seqs).clip(max=len(dropped) - 1)
+            batch = batch.filter(dropped[at] != seqs)
+        if len(batch):
+            yield batch
+
+
 def latest_versions(batches: Iterable[pa.Table], ids: Iterable[str]) -> pa.Table | None:
     """The standing item of each id that is there."""
     wanted = pa.array(list(ids), pa.string())
@@ -52,20 +63,14 @@ class Results:
     view: pa.Table
 
     def assign(
-        self, batches: Iterable[pa.Table], dropped: Indices, originals: pa.Schema | None = None
+        self, batches: Iterable[pa.Table], originals: pa.Schema | None = None
     ) -> Iterator[pa.Table]:
         """At least one table, all of one schema. `originals` adds those columns of the items."""
-        dropped = np.sort(dropped)
         yield self._widened(ASSIGNMENTS.empty_table(), pa.table({}), originals)
         for batch in batches:
-            if len(dropped):
-                seqs = batch[SEQ].to_numpy()
-                at = np.searchsorted(dropped, seqs).clip(max=len(dropped) - 1)
-                batch = batch.filter(dropped[at] != seqs)
-            if len(batch):
-                yield self._widened(self._assigned(batch), batch, originals)
+            yield self._widened(self.assigned(batch), batch, originals)
 
-    def _assigned(self, batch: pa.Table) -> pa.Table:
+    def assigned(self, batch: pa.Table) -> pa.Table:
         batch = scored(batch, self.model)
         columns = [
             batch[GROUP],

@@ -24,12 +24,14 @@ class Team:
     """The share of answers that are wrong."""
 
 
-def reply(
-    question: Question, truth: Mapping[str, str], noise: float = 0.0, rng: Any = None
-) -> bool | str:
+def reply(question: Question, truth: Mapping[str, str], noise: float = 0.0, rng: Any = None) -> Any:
     """The true answer, or with probability `noise` another."""
     names = [truth[item] for item in question.items]
-    errs = noise > 0 and bool(rng.random() < noise)
+    slips = [noise > 0 and bool(rng.random() < noise) for _ in names[1:] or names]
+    if question.kind == "grid":
+        verdicts = zip(question.items[1:], names[1:], slips, strict=True)
+        return [item for item, name, slip in verdicts if (name != names[0]) != slip]
+    errs = slips[0]
     if question.kind == "pair":
         return (names[0] == names[1]) != errs
     others = sorted(set(truth.values()) - {names[0]}) if errs else []

@@ -1,6 +1,7 @@
 """What makes a row an item: its sequence number, its id, and a key for its content."""
 
 from hashlib import blake2b
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -62,7 +63,18 @@ def records(table: pa.Table, schema: Schema) -> list[Record]:
     return tables.plain(table.select(kept))
 
 
+def keyed(table: pa.Table, schema: Schema) -> pa.Table:
+    return table.append_column(KEY, pa.array(content_keys(table, schema), pa.string()))
+
+
+def shown(record: Record) -> dict[str, Any]:
+    """An item's id, and the cells that people may see."""
+    return {
+        "id": record[ID],
+        "fields": {k: v for k, v in record.items() if k not in tables.RESERVED},
+    }
+
+
 def question_for(query: Query, items: list[Record]) -> Question:
-    fields = [{k: v for k, v in item.items() if k not in tables.RESERVED} for item in items]
-    ids = tuple(item[ID] for item in items)
-    return Question(query.id, query.kind, ids, tuple(fields), query.suggestions)
+    ids, fields = zip(*(shown(item).values() for item in items), strict=True)
+    return Question(query.id, query.kind, ids, fields, query.suggestions)

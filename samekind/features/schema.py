@@ -137,7 +137,7 @@ class Schema:
         return table.replace_schema_metadata(None)
 
     def admit(self, table: pa.Table, ids: Any, options: Options) -> tuple["Schema", pa.Table]:
-        """Check a producer's batch. Returns the schema that covers it, and the batch with its ids."""
+        """Check a producer's batch. Returns the schema that covers it, and it with its ids."""
         table = tables.respelled(table, [options.id_column, *options.ignore, *options.roles])
         if ids is None and options.id_column is not None:
             if options.id_column not in table.column_names:

@@ -264,5 +264,10 @@ def _finite(value: Any) -> Any:
     return value if value is not None and value - value == 0 else None
 
 
+def from_tuples(rows: Iterable[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
+    columns = list(zip(*rows, strict=True))
+    return pa.table(columns, schema) if columns else schema.empty_table()
+
+
 def from_plain(records: Sequence[dict[str, Any]]) -> pa.Table:
     return _from_list(records).replace_schema_metadata(None)

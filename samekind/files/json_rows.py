@@ -46,10 +46,10 @@ def _values(texts: Iterator[str]) -> Iterator[tuple[list[Any], bool]]:
     while True:
         text = next(texts, None)
         buffer += text or ""
-        at, rows = 0, []
+        at, rows = 0, list[Any]()
         if inside is None and (len(buffer.strip()) > 1 or text is None):
-            if inside := bool(_ARRAY_OF_ROWS.match(buffer)):
-                at = buffer.index("[") + 1
+            inside = bool(_ARRAY_OF_ROWS.match(buffer))
+            at = buffer.index("[") + 1 if inside else 0
         wrapped = inside
         while inside is not None and (at := _GAP.match(buffer, at).end()) < len(buffer):  # type: ignore[union-attr]
             if inside and buffer[at] == "]":

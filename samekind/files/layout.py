@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Self
 
 from samekind import limits
@@ -118,5 +118,5 @@ def _looks_like_data(names: list[str], rows: list[list[str]]) -> bool:
         return False
     counting = len(numeric) > 1 and all(name.strip().isdigit() for name in numeric)
     return not (
-        counting and all(int(b) == int(a) + 1 for a, b in zip(numeric, numeric[1:], strict=False))
+        counting and all(int(b) == int(a) + 1 for a, b in pairwise(numeric))
     )

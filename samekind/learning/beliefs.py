@@ -15,7 +15,7 @@ from samekind.learning.stacking import softmax
 
 def _softened(probabilities: Floats) -> Floats:
     """Calibration is about the likeliest group. The runners-up need more room than it gives."""
-    softened = probabilities ** np.float32(0.6)
+    softened = np.exp(np.float32(0.6) * np.log(probabilities))
     return softened / softened.sum(1, keepdims=True)
 
 
@@ -39,6 +39,8 @@ class Beliefs:
     """The number of groups that the user expects."""
     change: int
     """The sequence number at which the concept last changed."""
+    last_discovery: float | None = None
+    """Stands in for `discovery` where an earlier `prior` does for the present one."""
 
     @cached_property
     def duplicates(self) -> Floats:
@@ -46,14 +48,14 @@ class Beliefs:
         evidence = self.evidence
         if (evidence.between == -NEVER).all():
             return np.zeros_like(evidence.between)
-        best = self.prior.argmax(1)
-        best[evidence.rows[evidence.columns >= 0]] = evidence.columns[evidence.columns >= 0]
-        return duplicate_odds(evidence, self.prior, best)
+        return duplicate_odds(evidence, self.prior)
 
     @cached_property
     def discovery(self) -> float:
         """The chance that the next item starts a group, from how often one lately did."""
         evidence, hint = self.evidence, self.hint
+        if self.last_discovery is not None:
+            return self.last_discovery
         if hint is not None and len(evidence.groups) >= hint:
             return 0.002
         first = np.zeros(len(evidence.rows))
@@ -83,12 +85,14 @@ class Beliefs:
         evidence = self.evidence
         targets = np.zeros_like(self.prior)
         member = evidence.columns[:, None] >= 0
-        targets[evidence.rows] = np.where(member, evidence.allowed(), self.placements[:, :-1])
+        targets[evidence.rows] = evidence.allowed()
+        if not member.all():
+            targets[evidence.rows] = np.where(member, targets[evidence.rows], self.placements[:, :-1])
         return targets
 
     @cached_property
     def probabilities(self) -> Floats:
-        probabilities, rows = self.prior.copy(), self.evidence.rows
+        probabilities, rows = self.prior.copy("K"), self.evidence.rows
         answered = self.targets()[rows] + 1e-12
         probabilities[rows] = answered / answered.sum(1, keepdims=True)
         return probabilities
@@ -102,7 +106,7 @@ class Beliefs:
         """The chance that `best` is right."""
         if not self.evidence.groups:
             return np.zeros(len(self.space), np.float32)
-        confidence = self.probabilities[np.arange(len(self.best)), self.best] * (1 - self.newness)
+        confidence = self.probabilities.max(1) * (1 - self.newness)
         member = self.evidence.columns >= 0
         confidence[self.evidence.rows] = np.where(member, 1, self.placements[:, :-1].max(1))
         return confidence
@@ -122,21 +126,17 @@ class Beliefs:
         return doubt * np.where(self.current, np.float32(1), np.float32(0.02))
 
     @cached_property
-    def _ownership(self) -> tuple[Indices, Floats]:
-        return self.regression.ownership()
-
-    @cached_property
     def stakes(self) -> Floats:
         """For each fitted row, how many rows take their group mainly from it."""
-        owned = np.bincount(self._ownership[0], minlength=len(self.space))
+        owned = np.bincount(self.regression.owners, minlength=len(self.space))
         return np.maximum(owned[self.evidence.rows], 1).astype(np.float64)
 
     def stake_of(self, row: int) -> int:
         """As `stakes`, for a row that has yet to be answered."""
-        return max(1, np.count_nonzero(self.space.kernel[row] > self._ownership[1]))
+        return max(1, int(np.count_nonzero(self.space.kernel[row] > self.regression.likeness)))
 
-    def expected_questions(self, rows: Indices | slice) -> Floats:
+    @cached_property
+    def expected_questions(self) -> Floats:
         """Comparisons until a "same", likeliest group first. The last one can be inferred."""
-        ranked = np.sort(self.prior[rows], 1)[:, :-5:-1]
-        unplaced = 1 - np.cumsum(ranked, 1) * (1 - self.newness[rows, None])
-        return 1 + unplaced[:, : max(self.prior.shape[1] - 2, 0)].sum(1)
+        missed = 1 - self.prior.max(1, initial=0) * (1 - self.newness)
+        return 1 + sum(missed**step for step in range(1, min(self.prior.shape[1] - 1, 5)))

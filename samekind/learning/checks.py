@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from samekind.arrays import Floats
 from samekind.learning.beliefs import Beliefs
 from samekind.learning.evidence import NEVER
 from samekind.learning.neighborhoods import Neighborhood, Neighborhoods
@@ -31,9 +32,11 @@ class Want(NamedTuple):
     audit: float | None = None
 
 
-def next_comparison(beliefs: Beliefs, odds: np.ndarray, value: float, key: str) -> Want:
-    """Compare with the likeliest group. `odds` is one line of a `posterior`."""
-    column = int(odds[:-1].argmax())
+def next_comparison(
+    beliefs: Beliefs, odds: Floats, value: float, key: str, column: int | None = None
+) -> Want:
+    """Compare with a group, by default the likeliest. `odds` is one line of a `posterior`."""
+    column = int(odds[:-1].argmax()) if column is None else column
     after = odds.copy()
     after[column] *= beliefs.evidence.slip
     after /= after.sum()
@@ -52,12 +55,13 @@ def conflicts(hoods: Neighborhoods) -> Iterator[Want]:
             yield Want(np.inf, key, target)
 
 
-def placements(beliefs: Beliefs, count: int) -> Iterator[Want]:
+def placements(beliefs: Beliefs, count: int, urgent: list[int]) -> Iterator[Want]:
     """Items that are known only to differ from some groups."""
     evidence = beliefs.evidence
     waiting = np.flatnonzero(evidence.columns < 0)
     odds = beliefs.placements[waiting]
     values = 2 * beliefs.stakes[waiting] * (1 - odds[:, :-1].max(1)) * evidence.weights[waiting]
+    values[np.isin(evidence.rows[waiting], urgent)] = np.inf
     for index in np.argsort(-values, kind="stable")[:count]:
         key = beliefs.space.keys[evidence.rows[waiting[index]]]
         yield next_comparison(beliefs, odds[index], values[index], key)
@@ -78,26 +82,41 @@ def doubtful_members(beliefs: Beliefs, count: int) -> Iterator[Want]:
     # Those who joined through a member vouch for it in the model, but prove nothing about its link.
     wrong = np.where(behind > 0, np.maximum(wrong, evidence.slip ** np.maximum(support, 0)), wrong)
     alone = np.bincount(own, evidence.columns >= 0)[own] < 2
-    values = 0.3 * (beliefs.stakes + behind) * wrong * evidence.weights
+    values = (beliefs.stakes + behind) * wrong * evidence.weights
     values[(evidence.columns < 0) | (support <= 0) | alone | (support > 2.5)] = 0
     for i in np.argsort(-values, kind="stable")[:count]:
         if values[i] >= _WORTH_ASKING_AGAIN:
-            yield Want(values[i], beliefs.space.keys[evidence.rows[i]], evidence.groups[own[i]])
+            # Items are asked about where the model is weakest, so it surprises too easily there.
+            key = beliefs.space.keys[evidence.rows[i]]
+            yield Want(min(1, 0.15 + 5 * evidence.slip) * values[i], key, evidence.groups[own[i]])
+
+
+def _merge_values(beliefs: Beliefs) -> Floats:
+    """(groups, groups): the value of comparing a group with a larger one, or else -1."""
+    size, between = len(beliefs.evidence.groups), beliefs.evidence.between
+    mass = np.bincount(beliefs.best, minlength=size) + np.linspace(0.5, 0.1, size)
+    # Joining sizes a and b puts ab pairs right, as moving ab / (a + b) rows would.
+    sure = np.bincount(beliefs.best, beliefs.probabilities.max(1), size)
+    gain = np.outer(sure, sure) / np.add.outer(mass, mass)
+    values = np.where(mass[:, None] < mass, gain * beliefs.duplicates, -1)
+    values[(between == -NEVER) | ((between < 0) & (values < _WORTH_ASKING_AGAIN))] = -1
+    return values
 
 
 def merges(beliefs: Beliefs, count: int) -> Iterator[Want]:
     """Two groups that no answer has told apart, or that only a doubtful one has."""
-    groups, between = beliefs.evidence.groups, beliefs.evidence.between
-    mass = np.bincount(beliefs.best, minlength=len(groups)) + np.linspace(0.5, 0, len(groups))
-    odds = beliefs.duplicates
-    # Joining sizes a and b puts ab pairs right, as moving ab / (a + b) rows would.
-    sure = np.bincount(beliefs.best, beliefs.probabilities.max(1), len(groups))
-    gain = np.outer(sure, sure) / np.add.outer(mass, mass)
-    values = np.where(mass[:, None] < mass, gain * odds, -1)
-    values[(between == -NEVER) | ((between < 0) & (values < _WORTH_ASKING_AGAIN))] = -1
+    groups, values = beliefs.evidence.groups, _merge_values(beliefs)
     for column in np.argsort(-values.max(1), kind="stable")[:count]:
         if (value := values[column].max()) >= 0:
             yield Want(value, None, groups[values[column].argmax()], source=groups[column])
+
+
+def twins(beliefs: Beliefs, column: int) -> Iterator[Want]:
+    """`merges` with one group, whether it is the larger or the smaller."""
+    groups, values = beliefs.evidence.groups, _merge_values(beliefs)
+    either = np.maximum(values[column], values[:, column])
+    for other in np.flatnonzero(either >= 0):
+        yield Want(either[other], None, groups[column], source=groups[other])
 
 
 def nameless_groups(beliefs: Beliefs) -> Iterator[Want]:

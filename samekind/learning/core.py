@@ -1,10 +1,8 @@
 """The bounded core that `Learner` and the learner actor both run."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,12 +15,12 @@ from samekind.learning.distill import distill
 from samekind.learning.evidence import standing_groups
 from samekind.learning.fitting import Fitter, fitted_keys
 from samekind.learning.model import Model
-from samekind.learning.neighborhoods import Neighborhoods
+from samekind.learning.neighborhoods import Neighborhood, Neighborhoods
 from samekind.learning.planner import Planner
 from samekind.learning.quality import Quality, estimate_quality
 from samekind.learning.sampling import CAPACITY
 from samekind.learning.working_set import WorkingSet
-from samekind.options import Options
+from samekind.options import UNASSIGNED, Options
 from samekind.questions import Answer, Query, Record
 
 VIEW = pa.schema(
@@ -81,7 +79,9 @@ class Core:
             key = record[KEY]
             if key not in self.ids and not (self._beliefs and key in self._beliefs.space.row_of):
                 self._unheld.append(record)
-                self._must_refresh = True
+                # A review can go on for thousands of items, each of which changes little.
+                self._must_refresh |= not answer.query.review
+                self._arrived += 1
             self.ids[key] = record[ID]
         self.hoods.absorb(answer)
         self._stale, self._model = True, None
@@ -153,11 +153,12 @@ class Core:
     def is_settled(self, query: Query) -> bool:
         """Whether other answers have made this question pointless. A check never is."""
         if query.avoid or not all(key in self.hoods.of for key in query.keys):
-            return False
-        first, *others = (self.hoods.of[key] for key in query.keys)
-        if not others:
-            return first.name is not None
-        return first is others[0] or first.is_apart_from(others[0])
+            return not self.hoods.flagged.isdisjoint(query.keys)
+        other = self.hoods.of[query.partner]
+        if query.kind == "label":
+            return other.name is not None
+        hoods = (self.hoods.of[key] for key in query.subjects)
+        return all(hood is other or hood.is_apart_from(other) for hood in hoods)
 
     def is_good_enough(self) -> bool:
         target = self.options.target_quality
@@ -165,7 +166,7 @@ class Core:
         return quality is not None and quality.low >= (target or 1)
 
     def _refill(self) -> None:
-        beliefs = self.beliefs()
+        beliefs = self.beliefs() if len(self.ids) > CAPACITY // 2 else None
         if beliefs is None or not len(beliefs.space) < self.seen != self._seen_when_drained:
             return
         if sum(key not in self.ids for key in beliefs.space.keys) < CAPACITY // 8:
@@ -207,11 +208,10 @@ class Core:
             for row, sure in enumerate(beliefs.confidence.tolist()):
                 key = beliefs.space.keys[row]
                 rows[key] = (ids[row], key, names[best[row]], sure, "model")
-        for group in standing_groups(self.hoods, self.options.expected_groups()):
-            name = self.hoods.group_id(group)
-            for key in filter(self.ids.__contains__, group.members):
-                rows[key] = (self.ids[key], key, name, 1.0, "answer")
-        return pa.table(list(zip(*rows.values(), strict=True)) or [[]] * len(VIEW), VIEW)
+        settled = [(self.hoods.group_id(group), keys) for group, keys in self.groups().items()]
+        for name, keys in (*settled, (UNASSIGNED, self.hoods.flagged & self.ids.keys())):
+            rows.update({key: (self.ids[key], key, name, 1.0, "answer") for key in keys})
+        return tables.from_tuples(rows.values(), VIEW)
 
     def quality(self) -> Quality | None:
         if not self.hoods.groups or (beliefs := self.beliefs()) is None:
@@ -228,36 +228,8 @@ class Core:
             self._loss * (1 - size / total),
         )
 
-    def report(self) -> dict[str, Any]:
-        """The learner's part of a project's status."""
-        groups = standing_groups(self.hoods, self.options.expected_groups())
-        shares: Counter[Any] = Counter()
-        if groups and (beliefs := self.beliefs()) is not None and beliefs.evidence.groups:
-            best = beliefs.best[beliefs.space.sampled]
-            sizes = np.bincount(best, minlength=len(beliefs.evidence.groups)) / len(best)
-            shares.update(dict(zip(beliefs.evidence.groups, sizes.tolist(), strict=True)))
-        quality, reliability = self.quality(), self.hoods.reliability
-        counts = Counter(answer.labeler for answer in self.hoods.answers.values())
-        return {
-            "groups": len(groups),
-            "group_list": [
-                {"group": self.hoods.group_id(g), "answered": len(g.members), "share": shares[g]}
-                for g in groups
-            ],
-            "quality": quality and quality._asdict(),
-            "conflicts": [
-                {"question": link.question, "items": self._ids_of(link.subject, link.partner)}
-                for link in self.hoods.conflicts()
-            ],
-            "labelers": {
-                name: {
-                    "answers": count,
-                    "checked": reliability.tested[name],
-                    "overruled": reliability.overruled[name],
-                }
-                for name, count in counts.items()
-            },
-        }
-
-    def _ids_of(self, *keys: str) -> list[str]:
-        return [self.ids[key] for key in keys if key in self.ids]
+    def groups(self) -> dict[Neighborhood, list[str]]:
+        """The groups that have an item, with the keys of their items."""
+        standing = standing_groups(self.hoods, self.options.expected_groups())
+        members = {group: [key for key in group.members if key in self.ids] for group in standing}
+        return {group: keys for group, keys in members.items() if keys}

@@ -3,20 +3,21 @@
 import numpy as np
 from scipy import sparse
 
-from samekind.arrays import Floats, Indices
+from samekind.arrays import Floats
 from samekind.learning.evidence import Evidence
 
 _FAR_DUPLICATES = 0.2
 """The share of duplicates that do not border on their twin, as two ways of writing a 7."""
 
 
-def duplicate_odds(evidence: Evidence, prior: Floats, best: Indices) -> Floats:
+def duplicate_odds(evidence: Evidence, prior: Floats) -> Floats:
     """(groups, groups): the chance that a group is the same as each other one.
 
     A duplicate is likeliest to be the group that its rows would otherwise go to.
     """
-    size, groups = prior.shape
-    rivals = prior.copy()
+    rivals = np.ascontiguousarray(np.vstack([prior[evidence.rows], prior[:: len(prior) // 2000 + 1]]))
+    (size, groups), best = rivals.shape, rivals.argmax(1)
+    best[np.flatnonzero(evidence.columns >= 0)] = evidence.columns[evidence.columns >= 0]
     rivals[np.arange(size), best] = 0
     shares = 1 / (rivals.sum(1) + np.float32(0.02))
     affinity = sparse.csc_array((shares, best, np.arange(size + 1)), (groups, size)) @ rivals

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from samekind.arrays import Floats, Indices, Mask
-from samekind.learning.neighborhoods import Neighborhood, Neighborhoods, is_name
+from samekind.learning.links import is_name
+from samekind.learning.neighborhoods import Neighborhood, Neighborhoods
 from samekind.learning.space import Space
 
 NEVER = 20
@@ -63,9 +64,9 @@ class Evidence:
         slip = hoods.reliability.error_rate()
         between = np.zeros((len(groups), len(groups)))
         for group, column in column_of.items():
-            for other, net in group.net.items():
-                if other in column_of:
-                    between[column, column_of[other]] = net
+            for rival, net in group.net.items():
+                if rival in column_of:
+                    between[column, column_of[rival]] = net
         named = np.array([group.name is not None for group in groups], bool)
         between[np.outer(named, named) | np.eye(len(groups), dtype=bool)] = -NEVER
         between = between.clip(-NEVER, 0)

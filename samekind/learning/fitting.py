@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from samekind.arrays import Floats
 from samekind.features.schema import Schema
 from samekind.learning.beliefs import Beliefs
 from samekind.learning.clusterers import CLUSTERERS
@@ -63,7 +62,7 @@ class Fitter:
         if last.evidence.groups != evidence.groups:
             return self._fit(options, last.space, last.regression, evidence)
         self._watch(last, evidence)
-        return self._fit(options, last.space, last.regression, evidence, last.prior)
+        return self._fit(options, last.space, last.regression, evidence, last)
 
     def _evidence(self, options: Options, space: Space, kept: Container[str]) -> Evidence:
         keys, hint = fitted_keys(self._hoods, kept), options.expected_groups()
@@ -75,18 +74,18 @@ class Fitter:
         space: Space,
         regression: KernelRegression,
         evidence: Evidence,
-        prior: Floats | None = None,
+        last: Beliefs | None = None,
     ) -> Beliefs:
-        """Items still being placed are trained on by their odds under `prior`, or a first fit."""
+        """Items still being placed are trained on by their odds under `last`, or a first fit."""
         self._fitted, groups = len(evidence.rows), len(evidence.groups)
         regression.fit_rows(evidence.rows, evidence.weights)
-        rounds = 2 if prior is None and (evidence.columns < 0).any() else 1
-        if prior is None:
-            prior = np.full((len(space), groups), 1 / max(groups, 1), np.float32)
-        hint = options.expected_groups()
-        beliefs = Beliefs(space, evidence, regression, prior, hint, self.drift.change)
+        prior = np.full((len(space), groups), 1 / max(groups, 1), np.float32) if last is None else last.prior
+        hint, change = options.expected_groups(), self.drift.change
+        beliefs = Beliefs(space, evidence, regression, prior, hint, change, last and last.discovery)
+        rounds = 2 if last is None and (evidence.columns < 0).any() else 1
         for _ in range(rounds if groups else 0):
-            beliefs = replace(beliefs, prior=self._clusterer.update(evidence, beliefs.targets()))
+            prior = self._clusterer.update(evidence, beliefs.targets())
+            beliefs = replace(beliefs, prior=prior, last_discovery=None)
         return beliefs
 
     def _watch(self, last: Beliefs, evidence: Evidence) -> None:

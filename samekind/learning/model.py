@@ -85,7 +85,7 @@ class Model:
         return {GROUP: groups, CONFIDENCE: pa.array(confidence), NOVELTY: pa.array(novelty)}
 
     def _chunks(self, table: pa.Table) -> Any:
-        """For each run of rows: (groups, rows) odds against the best group, and the nearest distance."""
+        """For each run of rows: (groups, rows) odds against the best, and the least distance."""
         table = items.completed(table, self.featurizer.schema)
         step = max(256, _CHUNK_VALUES // len(self.projection))
         for start in range(0, len(table), step):

@@ -4,35 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
-from typing import NamedTuple
 
+from samekind.learning.links import DECREE, Link, all_links, is_name, links_of, name_node, origin
 from samekind.learning.partition import TIE, partition, pulls_on
 from samekind.learning.reliability import Reliability
-from samekind.options import fold
 from samekind.questions import Answer
-
-_NAME = "="
-"""A label is a "same" link to a node whose key is this mark and the folded name."""
-
-
-def is_name(node: str) -> bool:
-    return node.startswith(_NAME)
-
-
-class Link(NamedTuple):
-    subject: str
-    partner: str
-    sign: int
-    question: str
-    labeler: str
-    position: int
 
 
 @dataclass(eq=False)
 class Neighborhood:
     serial: int
     members: list[str] = field(default_factory=list)
-    """Item keys."""
+    """Item keys, and stand-ins for items that have left."""
     name: str | None = None
     """The node of its name."""
     number: int | None = None
@@ -47,9 +30,13 @@ class Neighborhood:
         return other is not self and (self.net[other] < 0 or bool(self.name and other.name))
 
 
+def _in_order(links: Iterable[Link]) -> list[Link]:
+    return sorted(links, key=lambda link: (link.position, link))
+
+
 class Neighborhoods:
-    """An answer that fits is absorbed in place. Only a contradiction or an undo derives again
-    the neighborhoods that it touches."""
+    """An answer that fits is absorbed in place. Only a contradiction, an undo or an owner's edit
+    derives again the neighborhoods that it touches."""
 
     def __init__(self) -> None:
         self.answers: dict[str, Answer] = {}
@@ -58,51 +45,63 @@ class Neighborhoods:
         self.links: dict[str, list[Link]] = {}
         self.groups: dict[int, Neighborhood] = {}
         self.overruled: set[Link] = set()
+        self.flagged: set[str] = set()
         self.reliability = Reliability()
         self._tested: set[Link] = set()
         self._spellings: dict[str, str] = {}
-        self._serials, self._numbers, self._positions = count(), count(1), count()
+        self._positions: dict[str, int] = {}
+        self._by_question: dict[str, set[Link]] = defaultdict(set)
+        self._serials, self._numbers, self._clock = count(), count(1), count()
 
     def group_id(self, group: Neighborhood) -> str:
         if group.name is not None:
-            return self._spellings[group.name]
+            return self._spellings.get(group.name, group.name[1:])
         plain = f"group-{group.number}"
-        return f"{plain} (unnamed)" if _NAME + plain in self._spellings else plain
+        return f"{plain} (unnamed)" if name_node(plain) in self.of else plain
 
     def absorb(self, answer: Answer) -> None:
+        question = answer.query.id
         if answer.action == "late":
             return
-        if answer.query.id in self.answers:
-            self._retract(self.answers.pop(answer.query.id))
+        if self.answers.pop(question, None) is not None and not answer.query.is_edit:
+            self._derive(self._removed(self._by_question.pop(question, set())))
         if answer.action == "answer":
-            self.answers[answer.query.id] = answer
-            if answer.value is not None:
-                self._add(answer)
+            self.answers[question], self._positions[question] = answer, next(self._clock)
+        if answer.query.is_edit:
+            self._relink()
+        elif answer.action == "answer":
+            self._spell(answer)
+            for link in links_of(answer, self._positions[question]):
+                self._add(link)
 
-    def _add(self, answer: Answer) -> None:
-        subject = answer.query.keys[0]
+    def _spell(self, answer: Answer) -> None:
+        """The first spelling of a name is shown, unless an owner gives another."""
         if isinstance(answer.value, str):
-            partner, sign = _NAME + fold(answer.value), 1
-            self._spellings.setdefault(partner, answer.value)
-        else:
-            partner, sign = answer.query.keys[1], 1 if answer.value else -1
-        link = Link(subject, partner, sign, answer.query.id, answer.labeler, next(self._positions))
-        for node in (partner, subject):
+            node = name_node(answer.value)
+            if answer.query.kind == "merge" or node not in self._spellings:
+                self._spellings[node] = answer.value
+
+    def _attach(self, link: Link) -> tuple[Neighborhood, Neighborhood]:
+        for node in (link.partner, link.subject):
             if node not in self.of:
                 self._create([node])
             self.links.setdefault(node, []).append(link)
-        a, b = self.of[subject], self.of[partner]
-        fits = sign == (1 if a is b else -1)
+        self._by_question[link.question].add(link)
+        return self.of[link.subject], self.of[link.partner]
+
+    def _add(self, link: Link) -> None:
+        a, b = self._attach(link)
         if a is b or b in a.net or a.is_apart_from(b):
             self._put_to_test(link)
-            if not fits or self.overruled.intersection(self.links[subject]):
+            fits = (link.sign > 0) == (a is b)
+            if not fits or self.overruled.intersection(self.links[link.subject]):
                 self._derive([a, b])
                 return
-        if a is not b and sign > 0:
+        if a is not b and link.sign > 0:
             self._merge(b, a)
         elif a is not b:
             a.net[b] = b.net[a] = a.net[b] - 1
-        self._settle([self.of[partner], self.of[subject]])
+        self._settle([self.of[link.partner], self.of[link.subject]])
 
     def _put_to_test(self, link: Link) -> None:
         """`link` asks what earlier answers implied, so it tests them and they test it."""
@@ -112,16 +111,43 @@ class Neighborhoods:
             self._tested.add(tested)
             self.reliability.tested[tested.labeler] += 1
 
-    def _retract(self, answer: Answer) -> None:
+    def _removed(self, links: Iterable[Link]) -> list[Neighborhood]:
+        """Take links away. Returns the neighborhoods that they touched."""
         touched = []
-        for link in list(self.links.get(answer.query.keys[0], ())):
-            if link.question == answer.query.id:
-                self._mark(link, overruled=False)
-                self.reliability.tested[link.labeler] -= link in self._tested
-                self._tested.discard(link)
-                for node in (link.subject, link.partner):
-                    self.links[node].remove(link)
-                    touched.append(self.of[node])
+        for link in _in_order(links):
+            self._mark(link, overruled=False)
+            self.reliability.tested[link.labeler] -= link in self._tested
+            self._tested.discard(link)
+            self._by_question[link.question].discard(link)
+            for node in (link.subject, link.partner):
+                self.links[node].remove(link)
+                touched.append(self.of[node])
+        return touched
+
+    def _relink(self) -> None:
+        """An edit, or its undo, changes what earlier answers are about."""
+        present = {link for links in self._by_question.values() for link in links}
+        wanted = set(all_links((self._positions[q], answer) for q, answer in self.answers.items()))
+        # An item hands its place to its stand-in, so the group that it leaves keeps its id.
+        heirs = {
+            node: self.of[origin(node)]
+            for link in wanted - present
+            for node in (link.subject, link.partner)
+            if node not in self.of and origin(node) in self.of
+        }
+        touched = self._removed(present - wanted)
+        for node, hood in sorted(heirs.items(), key=lambda heir: heir[0]):
+            if origin(node) in hood.members:
+                hood.members.remove(origin(node))
+                touched.append(self._create([origin(node)]))
+            hood.members.append(node)
+            self.of[node] = hood
+        for link in _in_order(wanted - present):
+            touched += self._attach(link)
+        self._spellings = {}
+        for answer in self.answers.values():
+            self._spell(answer)
+        self.flagged = {a.query.keys[0] for a in self.answers.values() if a.query.kind == "flag"}
         self._derive(touched)
 
     def _create(self, nodes: list[str]) -> Neighborhood:
@@ -130,12 +156,8 @@ class Neighborhoods:
         self.of.update(dict.fromkeys(nodes, hood))
         return hood
 
-    def _merge(self, kept: Neighborhood, gone: Neighborhood) -> None:
-        if (len(gone.members), -(gone.number or 1e18)) > (
-            len(kept.members),
-            -(kept.number or 1e18),
-        ):
-            kept, gone = gone, kept
+    def _merge(self, first: Neighborhood, second: Neighborhood) -> None:
+        kept, gone = sorted((first, second), key=lambda h: (-len(h.members), h.number or 1e18))
         self.of.update(dict.fromkeys(gone.nodes(), kept))
         kept.members += gone.members
         kept.name = kept.name or gone.name
@@ -164,8 +186,7 @@ class Neighborhoods:
             return False
         node = hood.members[0]
         return all(hood.is_apart_from(g) for g in self.groups.values() if g is not hood) or any(
-            link.partner == node or (link.sign < 0 and self.answers[link.question].query.founds)
-            for link in self.links[node]
+            link.partner == node or (link.sign < 0 and link.founds) for link in self.links[node]
         )
 
     def _mark(self, link: Link, overruled: bool) -> None:
@@ -174,7 +195,7 @@ class Neighborhoods:
 
     def _derive(self, touched: list[Neighborhood]) -> None:
         old = dict.fromkeys(touched)
-        for link in sorted(self.overruled, key=lambda link: link.position):
+        for link in _in_order(self.overruled):
             sides = (self.of[link.subject], self.of[link.partner])
             if any(side in touched for side in sides):
                 old.update(dict.fromkeys(sides))
@@ -188,7 +209,7 @@ class Neighborhoods:
                 del self.links[node], self.of[node]
                 self._spellings.pop(node, None)
         nodes = [node for node in before if node in self.links]
-        links = sorted({x for node in nodes for x in self.links[node]}, key=lambda x: x.position)
+        links = _in_order({link for node in nodes for link in self.links[node]})
         weights = self.reliability.weights()
         inner = [
             (link.subject, link.partner, link.sign * weights.get(link.labeler, 1.0))
@@ -213,12 +234,11 @@ class Neighborhoods:
         """Overruled answers that lost only on a tie: one more answer would decide each."""
         weights = self.reliability.weights()
         tied: dict[frozenset[Neighborhood], Link] = {}
-        for link in sorted(self.overruled, key=lambda link: link.position):
+        for link in _in_order(link for link in self.overruled if abs(link.sign) < DECREE):
             a, b = self.of[link.subject], self.of[link.partner]
-            if (a is not b and a.net[b] >= 0 and not a.is_apart_from(b)) or self._is_torn(
-                link.subject, weights
-            ):
-                tied[frozenset((a, b) if a is not b else (a,))] = link
+            undecided = a is not b and not a.is_apart_from(b)
+            if undecided or self._is_torn(link.subject, weights):
+                tied[frozenset((a, b))] = link
         return list(tied.values())
 
     def _is_torn(self, node: str, weights: dict[str, float]) -> bool:

@@ -6,7 +6,7 @@ from scipy.linalg import blas
 from samekind.arrays import Floats, Indices
 
 NOISE = 0.05
-_PROBES, _NEAR = 384, 96
+_PROBES, _NEAR = 256, 64
 _UPDATES_BEFORE_REBUILD = 64
 
 
@@ -26,12 +26,16 @@ class KernelRegression:
         self._near = np.vstack(
             [np.argpartition(tile, -count, 1)[:, -count:].copy() for tile in _tiles(kernel)]
         )
+        self.owners = np.zeros(len(kernel), np.int64)
+        self.likeness = np.zeros(len(kernel), np.float32)
+        """For each row, the fitted row that is most like it, and how alike they are."""
         self._rebuild(np.zeros(0, np.int64), np.zeros(0))
 
     def _rebuild(self, rows: Indices, weights: Floats) -> None:
         self.rows, self._weights = rows, weights
         self._buffer = np.empty((len(rows) + 256, len(self.kernel)), np.float32)
         self._buffer[: len(rows)] = self.kernel[rows]
+        self._find_owners(np.arange(len(self.kernel)))
         gram = self.similarities[:, rows].astype(np.float64)
         self._inverse = np.linalg.inv(gram + np.diag(NOISE / weights))
         spread = self._inverse.astype(np.float32) @ self.similarities
@@ -79,7 +83,7 @@ class KernelRegression:
         size = len(self.rows)
         known = self.similarities[:, row].astype(np.float64)
         solved = self._inverse @ known
-        pivot = max(1 - known @ solved, 0) + NOISE / weight
+        pivot = max(1 - float(known @ solved), 0) + NOISE / weight
         self._shift(
             (self.kernel[row] - solved.astype(np.float32) @ self.similarities) / pivot**0.5, -1
         )
@@ -88,6 +92,8 @@ class KernelRegression:
         border = np.append(solved, -1)
         self._inverse = blas.dger(1 / pivot, border, border, a=inverse.T, overwrite_a=True).T
         self._buffer[size] = self.kernel[row]
+        self.owners[self.kernel[row] > self.likeness] = row
+        self.likeness = np.maximum(self.likeness, self.kernel[row])
         self.rows, self._weights = np.append(self.rows, row), np.append(self._weights, weight)
 
     def _remove(self, index: int) -> None:
@@ -102,13 +108,15 @@ class KernelRegression:
         self._inverse = inverse[:last, :last].copy()
         order = np.arange(last)
         order[index : index + 1] = last
+        orphans = np.flatnonzero(self.owners == self.rows[index])
         self.rows, self._weights = self.rows[order], self._weights[order]
+        self._find_owners(orphans)
 
     def scores(self, targets: Floats) -> Floats:
         """`targets` has a line for every row. A fitted row is scored as if it were left out."""
         given = targets[self.rows]
         coefficients = self._inverse @ given
-        scores = self.similarities.T @ coefficients.astype(np.float32)
+        scores = (coefficients.T.astype(np.float32) @ self.similarities).T
         scores[self.rows] = given - coefficients / self._inverse.diagonal()[:, None]
         return scores
 
@@ -132,16 +140,10 @@ class KernelRegression:
         solved = self.similarities[:, rows].T.astype(np.float64) @ self._inverse
         return self.kernel[rows] - solved.astype(np.float32) @ self.similarities
 
-    def ownership(self) -> tuple[Indices, Floats]:
-        """For each row, the fitted row that is most like it, and how alike they are."""
-        owners, likeness = np.zeros(len(self.kernel), np.int64), np.zeros_like(self.variance)
-        for start in range(0, len(self.rows), 128):
-            tile = self.similarities[start : start + 128]
-            best = tile.max(0)
-            better = np.flatnonzero(best > likeness)
-            owners[better] = self.rows[start + tile[:, better].argmax(0)]
-            likeness[better] = best[better]
-        return owners, likeness
+    def _find_owners(self, among: Indices) -> None:
+        likeness = np.vstack([np.zeros(len(among), np.float32), self.similarities[:, among]])
+        self.owners[among] = np.append(0, self.rows)[likeness.argmax(0)]
+        self.likeness[among] = likeness.max(0)
 
     def left_out_variance(self) -> Floats:
         """`variance`, with each fitted row's own answer left out."""

@@ -9,7 +9,7 @@ _FEWEST = 16
 
 
 def levels(values: Floats, seqs: Indices) -> Floats:
-    """The mean of the rows just before each row, and in a last line of those before what is next."""
+    """The mean of the rows just before each row. A last line is for the item to come."""
     ends = np.arange(len(seqs) + 1)
     recent = np.searchsorted(seqs, np.append(seqs, seqs[-1] + 1) - WINDOW)
     starts = np.maximum(np.minimum(recent, ends - _FEWEST), 0)
@@ -32,7 +32,7 @@ class Trend:
         weighted = known.T * weights
         solver = np.linalg.solve(weighted @ known + self._ridge * np.eye(len(weighted)), weighted)
         self.coefficients = (solver @ targets[rows]).astype(np.float32)
-        scores = self._design @ self.coefficients
+        scores = (self.coefficients.T @ self._design.T).T
         leverage = np.einsum("ij,ji->i", known, solver)[:, None]
         scores[rows] = (scores[rows] - leverage * targets[rows]) / (1 - leverage)
         return scores

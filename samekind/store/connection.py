@@ -22,7 +22,7 @@ PROJECT_KEYS = {
     "manifest": "hash: the archive's segments",
     "summaries": "list: what scorers have sent since the snapshot",
     "snapshot": "string: the working set",
-    "results": "hash: the model, the view and the report",
+    "results": "hash: the model, the view, and what people are shown",
     "log": "list: the answer log",
     "answered": "hash: question -> its standing answer",
     "late": "set: question and labeler of each late answer",
@@ -34,6 +34,13 @@ PROJECT_KEYS = {
     "recent": "list: the items last asked about",
     "issued": "sorted set: the times of the last hour's questions",
     "labelers": "sorted set: when each labeler last asked",
+    "requested": "sorted set: questions for a review or a second opinion, oldest first",
+    "skipped": "set: question and labeler, for each who must not get it",
+    "notes": "hash: why each flagged item was flagged",
+    "history": "hash: the estimated quality by number of answers",
+    "invites": "hash: digest of a code -> its role",
+    "tokens": "hash: digest of a token -> its invitation and name",
+    "names": "set: the names that tokens have been given",
     "erasures": "list: deletions that wait for the learner",
 }
 

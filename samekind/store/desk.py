@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ from samekind import codec
 from samekind.learning.model import Model
 from samekind.questions import Query, Record
 from samekind.store.projects import FencedError, Handle, State
+from samekind.store.queue import record_arguments
 
 
 class Progress(NamedTuple):
@@ -68,25 +70,35 @@ class Desk:
     def stock(
         self,
         queries: Sequence[Query],
-        records: dict[str, Record],
+        records: list[Record],
         withdrawn: Sequence[str],
         stocked: dict[str, int],
     ) -> None:
         plan = {
-            "queries": [{"id": q.id, "keys": q.keys, "json": json.dumps(vars(q))} for q in queries],
+            "queries": [{**vars(query), "json": json.dumps(vars(query))} for query in queries],
             "released": [*self._stocked, *self._leftovers],
             "withdrawn": withdrawn,
             "stocked": stocked,
         }
-        shown = [value for key, record in records.items() for value in (key, json.dumps(record))]
+        shown = record_arguments(records)
         self._project.run("stock", self._epoch, json.dumps(plan), *shown)
         self._stocked, self._leftovers = {key for query in queries for key in query.keys}, []
 
     def publish(
-        self, progress: Progress, model: Model | None, view: pa.Table, report: dict[str, Any]
+        self, progress: Progress, model: Model | None, view: pa.Table, parts: dict[str, Any]
     ) -> None:
-        results = model.to_bytes() if model else b"", codec.table_to_bytes(view), json.dumps(report)
-        self._project.run("publish", self._epoch, *progress, *results)
+        """`parts` are stored as JSON. One is the report."""
+        fields = {name: json.dumps(part) for name, part in parts.items()} | {
+            "model": model.to_bytes() if model else b"",
+            "view": codec.table_to_bytes(view),
+        }
+        answers = sum(record["answers"] for record in parts["report"]["labelers"].values())
+        quality = parts["report"]["quality"]
+        # Two significant digits keep the history short.
+        point = (
+            (f"{answers:.2g}", json.dumps({"answers": answers, **quality})) if quality else ("", "")
+        )
+        self._project.run("publish", self._epoch, *progress, *point, *chain(*fields.items()))
 
     def erase_items(self, keys: set[str]) -> None:
         self._project.run("erase_items", self._epoch, *keys)

@@ -1,17 +1,21 @@
 """What the learner has published, and waiting for it to catch up."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 from uuid import uuid4
 
 import pyarrow as pa
 
-from samekind import codec
+from samekind import codec, results
 from samekind.errors import UnavailableError
+from samekind.features.tables import ID, SEQ
 from samekind.learning.core import VIEW
 from samekind.learning.model import Model
+from samekind.store.archive import Archive
 from samekind.store.projects import Handle, State
 from samekind.store.queue import Queue
 
@@ -30,6 +34,36 @@ def _fetch(project: Handle, version: int) -> tuple[Model | None, pa.Table]:
         Model.from_bytes(model) if model else None,
         codec.table_from_bytes(view) if view else VIEW.empty_table(),
     )
+
+
+def current(project: Handle, state: State) -> results.Results:
+    return results.Results(state.schema, state.options.id_column, *newest(project, state))
+
+
+def standing_items(
+    project: Handle, state: State, start: int = 0, end: int | None = None
+) -> Iterator[pa.Table]:
+    """The archived items, less those whose id came again."""
+    archive, end = Archive(project), state["archived_to"] if end is None else end
+    dropped = results.superseded(
+        archive.read(start, end, [ID, SEQ]) if state["has_own_ids"] else ()
+    )
+    return results.without(archive.read(start, end), dropped)
+
+
+def part(project: Handle, name: str) -> Any:
+    return json.loads(project.redis.hget(project.key("results"), name) or "null")
+
+
+def overview(project: Handle, members: bool) -> dict[str, Any]:
+    """The learner makes one only while someone is looking."""
+    name = "members" if members else "map"
+    project.run("watch", name)
+    found = project.wait(lambda: part(project, name), 10, "the learner")
+    history = sorted(
+        map(json.loads, project.redis.hvals(project.key("history"))), key=itemgetter("answers")
+    )
+    return {**found, "history": history}
 
 
 def await_archive(project: Handle, seconds: float) -> int:
@@ -52,19 +86,19 @@ def await_learner(project: Handle, seconds: float, summaries: bool = True) -> St
     return project.wait(reflected, seconds, "the learner")
 
 
-def status(project: Handle) -> dict[str, Any]:
+def status(project: Handle, seconds: float = 2) -> dict[str, Any]:
     with suppress(UnavailableError):
-        await_learner(project, 2, summaries=False)
+        await_learner(project, seconds, summaries=False)
     state, counts = project.state(), Queue(project).counts()
-    report = project.redis.hget(project.key("results"), "report")
     return {
         "items": state["items"],
         "scored": state["scored"],
         "backlog": state["items"] - state["scored"],
         "answers": counts["answers"],
         "open": counts["open"],
-        **(json.loads(report) if report else _NO_REPORT),
+        **(part(project, "report") or _NO_REPORT),
         "columns": state.schema.roles(),
+        "to_review": counts["to_review"],
         "set_aside": state["set_aside"],
         "fault": state.text("fault") or None,
     }

@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,10 @@ from samekind.questions import Answer, Query, Question, Record, checked_value
 from samekind.store.projects import Handle, attempts
 
 _PATIENCE_SECONDS = 2.0
+
+
+def record_arguments(records: Iterable[Record]) -> list[str]:
+    return [value for record in records for value in (record[KEY], json.dumps(record))]
 
 
 class Queue:
@@ -50,8 +54,50 @@ class Queue:
     def tell(self, question: str, value: object, labeler: str) -> str:
         """Returns "counted", "unchanged", or "late" if another labeler has answered first."""
         query = self.find(question)
-        checked = checked_value(query.kind, value, self._project.state().options)
+        options = self._project.state().options
+        found = self.records(query.keys if query.kind == "grid" else ())
+        checked = checked_value(query.kind, value, options, [found.get(k, {}) for k in query.keys])
+        if int(query.id[:8], 16) < options.overlap * 16**8 and not query.avoid:
+            # Queued first, so that a crash in between loses neither: the labeler's retry ends it.
+            second = replace(query, id=f"{query.id}-second", audit=None, avoid=(labeler,))
+            self._project.redis.sadd(self._project.key("skipped"), second.id + labeler)
+            self.request([(second, [])])
         return self._log(Answer(query, checked, labeler, time.time())).decode()
+
+    def release(self, question: str, skipper: str | None) -> None:
+        """Offer a leased question to others now."""
+        self._project.run("release", self.find(question).id, skipper or "")
+
+    def flag(self, question: str, item: str, note: str, labeler: str) -> None:
+        """Keep one of a question's items out of the groups. Undo it as `{question}-flag`."""
+        query = self.find(question)
+        records = [record for record in self.records(query.keys).values() if record[ID] == item]
+        if not records:
+            raise NotFoundError(f"this question does not show an item {quoted(item)}")
+        flag, key = Query(f"{query.id}-flag", "flag", (records[0][KEY],)), self._project.key
+        transaction = self._project.redis.pipeline()
+        transaction.hset(key("notes"), flag.keys[0], note).zrem(key("leases"), query.id)
+        self._log(Answer(flag, True, labeler, time.time()), json.dumps(vars(flag)), via=transaction)
+        transaction.execute()
+
+    def notes(self) -> dict[str, str]:
+        stored = self._project.redis.hgetall(self._project.key("notes"))
+        return {key.decode(): note.decode() for key, note in stored.items()}
+
+    def request(self, questions: Sequence[tuple[Query, list[Record]]]) -> int:
+        """Queue questions ahead of the learner's. Returns how many were not queued already."""
+        transaction = self._project.redis.pipeline()
+        for query, records in questions:
+            arguments = query.id, json.dumps(vars(query)), *record_arguments(records)
+            self._project.run("request", *arguments, via=transaction)
+        return transaction.execute().count(1)
+
+    def revert(self, answers: Iterable[Answer]) -> int:
+        """Undo answers on behalf of whoever gave them."""
+        transaction = self._project.redis.pipeline()
+        for answer in answers:
+            self._log(replace(answer, value=None, time=time.time(), action="undo"), via=transaction)
+        return transaction.execute().count(b"counted")
 
     def undo(self, question: str, labeler: str) -> None:
         if (
@@ -63,8 +109,8 @@ class Queue:
     def import_answers(self, answers: Sequence[tuple[Answer, list[Record]]]) -> None:
         transaction = self._project.redis.pipeline()
         for answer, records in answers:
-            shown = [value for record in records for value in (record[KEY], json.dumps(record))]
-            self._log(answer, json.dumps(vars(answer.query)), *shown, via=transaction)
+            stored = json.dumps(vars(answer.query)), *record_arguments(records)
+            self._log(answer, *stored, via=transaction)
         transaction.execute()
 
     def _log(self, answer: Answer, *imported: str, via: Any = None) -> Any:
@@ -94,4 +140,5 @@ class Queue:
     def counts(self) -> dict[str, int]:
         key, read = self._project.key, self._project.redis.pipeline()
         read.hlen(key("answered")).zcount(key("leases"), time.time(), "+inf").llen(key("log"))
-        return dict(zip(("answers", "open", "log"), read.execute(), strict=True))
+        read.zcard(key("requested"))
+        return dict(zip(("answers", "open", "log", "to_review"), read.execute(), strict=True))

@@ -29,7 +29,7 @@ Output = Annotated[
 Url = Annotated[str | None, Option(help=f"The server. [default: http://127.0.0.1:{DEFAULT_PORT}]")]
 Token = Annotated[str | None, Option(help="The token. [default: the local server's]")]
 Labeler = Annotated[str | None, Option(help="Your name. [default: your login]")]
-Kind = Literal["pair", "label"]
+Kind = Literal["pair", "label", "grid"]
 Ignore = Annotated[list[str] | None, Option(help="Columns to keep, but neither use nor show.")]
 Roles = Annotated[list[str] | None, Option("--column", help="Set a role, as in zip=category.")]
 Encoding = Annotated[str | None, Option(help="Such as cp1252. [default: UTF-8]")]
@@ -54,12 +54,16 @@ def _source(file: str, *how: Any) -> Any:
 @app.command()
 def demo(
     port: Port = 0,
-    seconds: Annotated[float | None, Option(help="Stop after this long.")] = None,
+    seconds: Annotated[
+        float | None, Option(help="Do not pause for a visitor, and stop after this long.")
+    ] = None,
+    simulated: Annotated[int, Option(min=0, help="Answers from simulated labelers.")] = 120,
+    browser: Annotated[bool, Option(help="Open the page.")] = True,
 ) -> None:
-    """Start everything on handwritten digits, with simulated labelers."""
+    """Start everything on handwritten digits, and join in on the page."""
     from samekind_service.commands.demo import run
 
-    run(port, seconds)
+    run(port, seconds, simulated, browser)
 
 
 @app.command()
@@ -88,7 +92,12 @@ def serve(
     settings = supervisor.Settings(
         folder, host, port, workers, role, redis_url, ray_address, archive, token, backlog_mb
     )
-    supervisor.serve(settings, lambda url: print(f"samekind is running {url}".strip(), flush=True))
+
+    def announce(url: str) -> None:
+        running = f"Serving at {url}\nSign in to the page with: samekind open --url {url}"
+        print(running if url else "Running the workers", flush=True)
+
+    supervisor.serve(settings, announce)
 
 
 @app.command()
@@ -124,8 +133,8 @@ def ingest(
     """Add a file's rows to a project, creating it if need be."""
     from samekind_service.commands import ingest, parsing
 
-    given = {"id_column": id, "ask": ask, "date_order": date_order, "encoder": encoder}
-    given |= {"ignore": ignore, "roles": parsing.pairs(column), **parsing.settings(option)}  # type: ignore[dict-item]
+    given: dict[str, Any] = {"id_column": id, "ask": ask, "date_order": date_order, "encoder": encoder}
+    given |= {"ignore": ignore, "roles": parsing.pairs(column), **parsing.settings(option)}
     options = {name: value for name, value in given.items() if value not in (None, {})}
     source = _source(file, encoding, delimiter, decimal, header)
     ingest.run(_client(url, token), project, source, options, labels, wait)
@@ -228,7 +237,7 @@ def configure(
     url: Url = None,
     token: Token = None,
 ) -> None:
-    """Change a project's list of groups, limits on questions or retention, and print its options."""
+    """Change a project's list of groups, limits or retention, and print its options."""
     from samekind_service.commands import parsing
 
     changes, remote = parsing.settings(settings), _client(url, token).project(project)
@@ -237,6 +246,30 @@ def configure(
     if changes:
         remote.configure(**changes)
     print(remote.describe()[0].model_dump_json(indent=2))
+
+
+@app.command("open")
+def open_page(url: Url = None, token: Token = None) -> None:
+    """Sign in to the page, in your browser."""
+    from samekind_service.commands.browsing import open_signed_in
+
+    client = _client(url, token)
+    client.projects()
+    open_signed_in(str(client.connection.url), client.connection.token, "/", True)
+
+
+@app.command()
+def invite(
+    project: ProjectName,
+    as_role: Annotated[Literal["labeler", "producer", "admin"], Option("--as")] = "labeler",
+    name: Annotated[str | None, Option(help="Print a token for this name instead.")] = None,
+    url: Url = None,
+    token: Token = None,
+) -> None:
+    """Print a link that lets people into one project. Revoke it on the page."""
+    client = _client(url, token)
+    link = client.project(project).invite(as_role)
+    print(link if name is None else client.redeem(link, name))
 
 
 @app.command()

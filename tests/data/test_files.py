@@ -44,7 +44,7 @@ SAVED = {
     "padded title": "Prices;;\n;;\n" + GERMAN,
     "blank rows": "\n" + CLEAN.replace("\n008", "\n\n,,\n  \n008") + ",,\n\n",
     "column order": 'note,key,price\n"a, b",007,1.5\ncafé,008,1234.25\n"two\nlines",009,\n',
-    "empty columns": 'key,price,note,,\n007,1.5,"a, b",,\n008,1234.25,café,,\n009,,"two\nlines",,\n',
+    "empty columns": CLEAN.replace("\n0", ",,\n0").rstrip() + ",,\n",
     "spaces": 'key, price, note\n007, 1.5, "a, b"\n008, 1234.25, café\n009, , "two\nlines"\n',
     "totals": CLEAN + "Total,1235.75,\n",
     "header again": CLEAN.replace("009", "key,price,note\n009"),

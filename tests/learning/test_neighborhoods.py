@@ -10,7 +10,7 @@ serials = count()
 
 
 def said(a, value, b=None, labeler="one"):
-    query = Query(str(next(serials)), "pair" if b else "label", (a, b) if b else (a,), founds=True)
+    query = Query(str(next(serials)), "pair" if b else "label", (a, b) if b else (a,), (a,))
     return Answer(query, value, labeler, 0)
 
 

@@ -61,6 +61,8 @@ def test_a_folder_or_port_in_use_is_refused(server, tmp_path):
 
 
 def test_the_demo_sorts_the_digits():
-    done = subprocess.run([*COMMAND, "demo", "--seconds", "0"], capture_output=True, text=True)
+    done = subprocess.run(
+        [*COMMAND, "demo", "--seconds", "0", "--no-browser"], capture_output=True, text=True
+    )
     scores = [float(line.split()[-1]) for line in done.stdout.splitlines() if "Rand" in line]
     assert (done.returncode, scores[-1] > 0.8) == (0, True), done.stdout + done.stderr

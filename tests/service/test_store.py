@@ -54,7 +54,7 @@ def test_a_full_backlog_stops_producers_but_not_labelers(project, scorer):
 def test_a_learner_presumed_dead_cannot_write(project):
     old = Desk(project)
     Desk(project)
-    for write in (lambda: old.stock([], {}, [], {}), lambda: old.save_snapshot(0, {}), old.inbox):
+    for write in (lambda: old.stock([], [], [], {}), lambda: old.save_snapshot(0, {}), old.inbox):
         with pytest.raises(FencedError):
             write()
 

@@ -1,5 +1,6 @@
 """The one place where Ray is started."""
 
+import logging
 import os
 from pathlib import Path
 
@@ -17,14 +18,14 @@ def start_ray(address: str | None, scratch: Path, actors: int) -> None:
     import ray
 
     if address is not None:
-        ray.init(address, logging_level="warning")
+        ray.init(address, logging_level=logging.WARNING)
         return
     ray.init(
         "local",
         num_cpus=actors,  # Logical CPUs: an actor without one would wait for ever.
         include_dashboard=False,
         object_store_memory=80 << 20,
-        logging_level="warning",
+        logging_level=logging.WARNING,
     )
 
 

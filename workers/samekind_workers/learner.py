@@ -9,6 +9,7 @@ import redis
 from samekind import codec
 from samekind.errors import NotFoundError
 from samekind.features.tables import ID, KEY, SEQ
+from samekind.learning import reports
 from samekind.learning.core import Core
 from samekind.store import roster
 from samekind.store.archive import Archive
@@ -40,6 +41,7 @@ class Seat:
         self._stocked: Progress | None = None
         self._published: Progress | None = None
         self._has_more = True
+        self._shown: set[str] = set()
         self._unsaved_bytes = 0
         self._published_at = self._swept_at = self._expired_at = -1e9
 
@@ -54,16 +56,18 @@ class Seat:
                 self._desk.finish_erasure(inbox.erasure, rows)
                 return True
         self._restock(inbox)
-        if (
-            self._published != self._read
-            and time.monotonic() > self._published_at + _PUBLISH_SECONDS
-        ):
-            self._publish()
+        watched = {
+            name for name in ("map", "members") if inbox.state[f"watch_{name}"] > time.time()
+        }
+        behind = self._published != self._read or not watched <= self._shown
+        if behind and time.monotonic() > self._published_at + _PUBLISH_SECONDS:
+            self._publish(watched)
+            behind = False
         unsaved = self._read.summaries - inbox.state["snapshot_summaries"]
         if unsaved >= _SNAPSHOT_SUMMARIES or self._unsaved_bytes > _SNAPSHOT_BYTES:
             self._save()
         self._tidy(worker, inbox)
-        return self._published != self._read
+        return behind
 
     def _catch_up(self, inbox: Inbox) -> None:
         self._core.configure(inbox.state.options, inbox.state.schema)
@@ -81,7 +85,7 @@ class Seat:
 
     def _restock(self, inbox: Inbox) -> None:
         demand = max(inbox.state["demand"], 1)
-        # A labeler who has just asked will not ask again before answering, and so before a new plan.
+        # Whoever has just asked will answer before asking again, and that brings a new plan.
         if self._stocked == self._read and not (self._has_more and inbox.stock < demand):
             return
         stale = {query.id for query in inbox.open if self._core.is_settled(query)}
@@ -89,19 +93,21 @@ class Seat:
         wanted = demand + _SPARE_QUESTIONS
         queries = self._core.plan(wanted, pending)
         self._stocked, self._has_more = self._read, len(queries) == wanted
-        keys = self._desk.lacking(queries)
         stocked = {
             **self._read._asdict(),
-            "leases_made": inbox.state["leases_made"],
+            "asked_about": inbox.state["asked_about"],
             "all": int(not self._has_more),
             "enough": int(self._core.is_good_enough()),
         }
-        records = dict(zip(keys, self._core.records(keys), strict=True))
+        records = self._core.records(self._desk.lacking(queries))
         self._desk.stock(queries, records, list(stale), stocked)
 
-    def _publish(self) -> None:
-        self._desk.publish(self._read, self._core.model(), self._core.view(), self._core.report())
-        self._published, self._published_at = self._read, time.monotonic()
+    def _publish(self, watched: set[str]) -> None:
+        core = self._core
+        parts = {"report": reports.report(core), "directory": reports.directory(core)}
+        parts |= {name: reports.overview(core, name == "members") for name in watched}
+        self._desk.publish(self._read, core.model(), core.view(), parts)
+        self._published, self._published_at, self._shown = self._read, time.monotonic(), watched
 
     def _save(self) -> None:
         self._desk.save_snapshot(self._read.summaries, self._core.snapshot())
@@ -120,7 +126,7 @@ class Seat:
         self._desk.erase_items(keys)
         self._core.forget(ids, before, keys)
         self._save()
-        self._publish()
+        self._publish(set())
         self._stocked = None
         return rows
 

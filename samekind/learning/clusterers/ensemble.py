@@ -41,29 +41,33 @@ class Ensemble:
         self._space, self._regression = space, regression
         self._forest = RollingForest(space.values, np.random.default_rng([self._seed, len(space)]))
         self._trend = Trend(space.values, space.seqs)
-        self._latest: tuple[tuple[str, ...], Floats] | None = None
+        self._latest: tuple[tuple[str, ...], Floats, Floats] | None = None
 
     def update(self, evidence: Evidence, targets: Floats) -> Floats:
         rows, keys = evidence.rows, self._space.keys
         new = [row for row in rows.tolist() if keys[row] not in self._seen]
         self._seen = {keys[row] for row in rows.tolist()}
         if self._latest is not None:
-            members, scores = self._latest
-            self._forecasts.extend(_Forecast(keys[r], members, scores[:, r].copy()) for r in new)
+            members, scores, balance = self._latest
+            for row in new:
+                foretold = np.vstack([scores[:, :, row], balance])
+                self._forecasts.append(_Forecast(keys[row], members, foretold))
         self._unweighed += len(new)
         if self._unweighed > len(self._forecasts) // 16:
             self._reweigh(evidence)
 
         self._forest.grow(rows, targets, evidence.weights, len(new))
-        scores = np.empty((len(self._weights), *targets.shape), np.float32)
-        scores[0] = self._regression.scores(targets)
-        scores[1] = np.log(self._forest.votes(rows, targets, evidence.weights) + np.float32(0.05))
-        scores[2] = self._trend.scores(rows, targets, evidence.weights)
+        # Groups come first in memory: sums and maxima over them are several times quicker so.
+        scores = np.empty((3, *targets.T.shape), np.float32)
+        scores[0] = self._regression.scores(targets).T
+        scores[1] = np.log(self._forest.votes(rows, targets, evidence.weights).T + np.float32(0.05))
+        scores[2] = self._trend.scores(rows, targets, evidence.weights).T
         weights = self._weights.astype(np.float32)
-        logits = np.tensordot(weights[:3], scores[:3], 1)
-        scores[3] = -np.log(softmax(logits[self._regression.probes]).sum(0) + 1)
-        self._latest = tuple(group.members[0] for group in evidence.groups), scores
-        return softmax(logits + weights[3] * scores[3, 0])
+        logits = np.tensordot(weights[:3], scores, 1)
+        balance = -np.log(softmax(logits[:, ::4], 0).sum(1) + 1)
+        logits += weights[3] * balance[:, None]
+        self._latest = tuple(group.members[0] for group in evidence.groups), scores, balance
+        return softmax(logits, 0).T
 
     def _reweigh(self, evidence: Evidence) -> None:
         self._unweighed = 0

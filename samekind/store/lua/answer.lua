@@ -2,14 +2,7 @@
 -- ARGV: the question, the labeler, the answer in comparable form ('' for an undo), the log entry,
 -- the entry if it is late, and for an imported answer its question and each item's key and record.
 local id, labeler, value = ARGV[1], ARGV[2], ARGV[3]
-if ARGV[6] then
-  call('HSET', key.questions, id, ARGV[6])
-  call('SADD', key.kept, id)
-  for i = 7, #ARGV, 2 do
-    call('HSET', key.items, ARGV[i], ARGV[i + 1])
-    call('SADD', key.kept, ARGV[i])
-  end
-end
+if ARGV[6] then keep(id, ARGV[6], 7) end
 local stored = call('HGET', key.answered, id)
 local standing = stored and cjson.decode(stored)
 local outcome = 'counted'
@@ -26,8 +19,7 @@ elseif value == '' then
 else
   if standing and standing[2] == value then return 'unchanged' end
   call('HSET', key.answered, id, cjson.encode({labeler, value}))
-  call('ZREM', key.leases, id)
-  call('ZREM', key.ready, id)
+  for _, open in ipairs({key.leases, key.ready, key.requested}) do call('ZREM', open, id) end
   call('RPUSH', key.log, ARGV[4])
 end
 wake(LEARNERS)

@@ -4,9 +4,10 @@ local gone = {}
 for i = 2, #ARGV do
   gone[ARGV[i]] = true
   call('HDEL', key.items, ARGV[i])
+  call('HDEL', key.notes, ARGV[i])
   call('SREM', key.kept, ARGV[i])
 end
-for _, open in ipairs({key.ready, key.leases}) do
+for _, open in ipairs({key.ready, key.leases, key.requested}) do
   for _, id in ipairs(call('ZRANGE', open, 0, -1)) do
     for _, item in ipairs(cjson.decode(call('HGET', key.questions, id)).keys) do
       if gone[item] then call('ZREM', open, id) end

@@ -1,4 +1,4 @@
--- Lease questions: first those whose lease has ended, then the best of the stock.
+-- Lease questions: first those whose lease has ended, then those asked for, then the best of the stock.
 -- ARGV: the labeler, how many, the lease in seconds, whether the caller can still wait, the limit
 -- on all questions and that on an hour's (-1 for none).
 -- Returns 'wait', or for each question its JSON and its items.
@@ -24,6 +24,7 @@ if patient and behind and not finished then return 'wait' end
 -- A check goes to someone other than whoever is being checked, if anyone else is about.
 local present = call('ZRANGEBYSCORE', key.labelers, now - 60, '+inf')
 local function is_for_another(query)
+  if call('SISMEMBER', key.skipped, query.id .. labeler) == 1 then return true end
   local avoided = {}
   for _, name in ipairs(query.avoid) do avoided[name] = true end
   for _, name in ipairs(avoided[labeler] and present or {}) do
@@ -31,15 +32,20 @@ local function is_for_another(query)
   end
 end
 
-local offered = call('ZRANGEBYSCORE', key.leases, '-inf', now, 'LIMIT', 0, wanted)
-if number('stocked_enough') == 1 then offered = {} end
+local offered = call('ZRANGEBYSCORE', key.leases, '-inf', now, 'LIMIT', 0, wanted + 500)
+for _, id in ipairs(call('ZRANGE', key.requested, 0, wanted + 500)) do offered[#offered + 1] = id end
+local unplanned = #offered
 for _, id in ipairs(call('ZRANGE', key.ready, 0, -1)) do offered[#offered + 1] = id end
 local chosen, passed = {}, 0
-for _, id in ipairs(offered) do
+for place, id in ipairs(offered) do
   if #chosen == wanted then break end
   local json = call('HGET', key.questions, id)
   local query = cjson.decode(json)
-  if is_for_another(query) then passed = passed + 1 else chosen[#chosen + 1] = {query, json} end
+  if is_for_another(query) then
+    if place > unplanned then passed = passed + 1 end
+  elseif query.review or number('stocked_enough') == 0 then
+    chosen[#chosen + 1] = {query, json}
+  end
 end
 if #chosen < wanted and not finished and (patient or #chosen == 0) then
   if number('demand') < wanted + passed then call('HSET', key.state, 'demand', wanted + passed) end
@@ -51,10 +57,11 @@ local leased = {}
 for i, choice in ipairs(chosen) do
   local query = choice[1]
   call('ZREM', key.ready, query.id)
+  call('ZREM', key.requested, query.id)
   call('ZADD', key.leases, now + tonumber(ARGV[3]), query.id)
   call('SADD', key.kept, query.id, unpack(query.keys))
-  call('LPUSH', key.recent, query.keys[1])
-  local serial = add('leases_made', 1)
+  call('LPUSH', key.recent, unpack(subjects(query)))
+  local serial = add('asked_about', #subjects(query))
   if hourly >= 0 then call('ZADD', key.issued, now, serial) end
   leased[i] = {choice[2], call('HMGET', key.items, unpack(query.keys))}
 end

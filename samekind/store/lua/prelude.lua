@@ -13,3 +13,19 @@ local function now_seconds()
   local time = call('TIME')
   return time[1] + time[2] / 1e6
 end
+
+-- The items that a question is about, as opposed to the one that they are compared with.
+local function subjects(query)
+  if query.kind == 'grid' then return {unpack(query.keys, 2)} end
+  return {query.keys[1]}
+end
+
+-- Store a question for good, with the items whose key and record follow in ARGV from `first` on.
+local function keep(id, json, first)
+  call('HSET', key.questions, id, json)
+  call('SADD', key.kept, id)
+  for i = first, #ARGV, 2 do
+    call('HSET', key.items, ARGV[i], ARGV[i + 1])
+    call('SADD', key.kept, ARGV[i])
+  end
+end

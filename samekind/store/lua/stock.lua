@@ -5,7 +5,7 @@ local plan = cjson.decode(ARGV[2])
 local needed, busy = {}, {}
 
 -- Labelers went on while the learner planned: their items are not offered a second time.
-local since = number('leases_made') - plan.stocked.leases_made
+local since = number('asked_about') - plan.stocked.asked_about
 if since > 0 then
   for _, item in ipairs(call('LRANGE', key.recent, 0, since - 1)) do busy[item] = true end
 end
@@ -22,8 +22,9 @@ end
 call('DEL', key.ready)
 for i = 3, #ARGV, 2 do call('HSET', key.items, ARGV[i], ARGV[i + 1]) end
 for rank, query in ipairs(plan.queries) do
-  if not (busy[query.keys[1]] or call('ZSCORE', key.leases, query.id)
-      or call('HEXISTS', key.answered, query.id) == 1) then
+  local taken = call('ZSCORE', key.leases, query.id) or call('HEXISTS', key.answered, query.id) == 1
+  for _, item in ipairs(subjects(query)) do taken = taken or busy[item] end
+  if not taken then
     call('HSET', key.questions, query.id, query.json)
     call('ZADD', key.ready, rank, query.id)
   end

@@ -1,66 +1,101 @@
-"""Routes for questions and answers."""
+"""Routes for labelers."""
 
-import time
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from samekind import answer_tables, limits
-from samekind.options import Name
+from samekind import limits
+from samekind.features import items
+from samekind.learning.links import is_name
+from samekind.options import Name, fold
 from samekind.store import published
-from samekind.store.archive import Archive
 from samekind.store.queue import Queue
-from samekind_service.api.bodies import ROWS_BODY, Format, Rows, table_response
-from samekind_service.api.context import Project, Timeout
+from samekind_service.api.context import AsLabeler, Caller, credited
 
-router = APIRouter(prefix="/v1/projects/{project}", tags=["answers"])
+router = APIRouter(prefix="/v1/projects/{project}", tags=["labeling"])
 
 
-class Ask(BaseModel):
-    labeler: Name
+class Signed(BaseModel):
+    labeler: Name | None = Field(None, description="Only an admin may choose a name")
+
+
+class Ask(Signed):
     count: int = Field(1, ge=0, le=limits.QUESTIONS_PER_ASK)
 
 
-class Tell(BaseModel):
-    labeler: Name
-    answer: Any = Field(description="Pair: true or false. Label: a name. Unsure: null.")
+class Tell(Signed):
+    answer: Any = Field(
+        description="Pair: a boolean. Label: a name. Grid: ids that do not belong. Unsure: null."
+    )
+
+
+class Release(Signed):
+    skip: bool = Field(False, description="Whether it must go to someone else")
+
+
+class Flag(Signed):
+    item: str = Field(max_length=limits.ID_CHARS)
+    note: str = Field("", max_length=2000)
+
+
+@router.get("/brief")
+def labelers_brief(handle: AsLabeler) -> Response:
+    """Instructions, the named groups with examples, and progress."""
+    options, status = handle.state().options, published.status(handle, 0)
+    directory = published.part(handle, "directory") or {}
+    named = {name: entry["examples"] for name, entry in directory.items() if is_name(entry["node"])}
+    examples = Queue(handle).records([key for keys in named.values() for key in keys])
+    descriptions = {fold(name): text for name, text in options.groups.items()}
+    groups = [
+        {
+            "name": name,
+            "description": descriptions.get(fold(name), ""),
+            "examples": [items.shown(examples[k]) for k in named.get(name, ()) if k in examples],
+        }
+        for name in {fold(name): name for name in (*options.groups, *named)}.values()
+    ]
+    progress = {name: status[name] for name in ("items", "answers", "groups", "quality")}
+    return JSONResponse(
+        {
+            **options.model_dump(include={"ask", "instructions", "locked"}),
+            "columns": status["columns"],
+            "groups": groups,
+            "progress": {**progress, "budget": options.budget},
+        }
+    )
 
 
 @router.post("/questions")
-def lease_questions(handle: Project, ask: Ask) -> Response:
+def lease_questions(handle: AsLabeler, caller: Caller, ask: Ask) -> Response:
     """An empty list means that the learner has caught up and has nothing to ask."""
-    return JSONResponse({"questions": list(map(vars, Queue(handle).lease(ask.labeler, ask.count)))})
+    questions = Queue(handle).lease(credited(caller, ask.labeler), ask.count)
+    return JSONResponse({"questions": list(map(vars, questions))})
+
+
+@router.post("/questions/{question}/release", status_code=204)
+def release_question(handle: AsLabeler, caller: Caller, question: str, body: Release) -> None:
+    Queue(handle).release(question, credited(caller, body.labeler) if body.skip else None)
+
+
+@router.put("/questions/{question}/flag", status_code=204)
+def flag_item(handle: AsLabeler, caller: Caller, question: str, flag: Flag) -> None:
+    """Keep an item out of the groups. To undo it, delete the answer `{question}-flag`."""
+    Queue(handle).flag(question, flag.item, flag.note, credited(caller, flag.labeler))
 
 
 @router.put("/answers/{question}")
-def give_answer(handle: Project, question: str, tell: Tell) -> dict[str, str]:
+def give_answer(handle: AsLabeler, caller: Caller, question: str, tell: Tell) -> dict[str, str]:
     """The outcome is "counted", "unchanged", or "late" if another labeler was first."""
-    return {"outcome": Queue(handle).tell(question, tell.answer, tell.labeler)}
+    return {"outcome": Queue(handle).tell(question, tell.answer, credited(caller, tell.labeler))}
 
 
 @router.delete("/answers/{question}", status_code=204)
-def undo_answer(handle: Project, question: str, labeler: Annotated[Name, Query()]) -> None:
-    Queue(handle).undo(question, labeler)
-
-
-@router.post("/answers", openapi_extra=ROWS_BODY)
-def import_answers(
-    handle: Project, body: Rows, labeler: Annotated[Name, Query()] = "import", timeout: Timeout = 60
-) -> dict[str, int]:
-    """Rows with `id` and `label`, or with `id`, `other_id` and `same`. All or none."""
-    table = body.table()
-    published.await_archive(handle, timeout)
-    state = handle.state()
-    answers = answer_tables.imported(
-        table, Archive(handle).read, state.schema, state.options, labeler, time.time()
-    )
-    Queue(handle).import_answers(answers)
-    return {"imported": len(answers)}
-
-
-@router.get("/answers")
-def export_answers(handle: Project, format: Format = "jsonl") -> Response:
-    queue = Queue(handle)
-    return table_response([answer_tables.log_table(queue.log(), queue.ids())], format)
+def undo_answer(
+    handle: AsLabeler,
+    caller: Caller,
+    question: str,
+    labeler: Annotated[Name | None, Query()] = None,
+) -> None:
+    Queue(handle).undo(question, credited(caller, labeler))

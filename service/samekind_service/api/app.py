@@ -3,18 +3,22 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from pathlib import Path
 
 import anyio.to_thread
 import redis
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
 
 from samekind.errors import InputError, SamekindError, UnavailableError
-from samekind_service.api import answers, health, items, projects
+from samekind_service.api import answers, groups, health, history, items, projects, team
 from samekind_service.api.context import Context
 from samekind_service.api.guard import Guard, error_response
 
+_PAGE = Path(__file__).parent.parent / "page"
 _THREADS = 200
 """A request that waits for the learner holds one."""
 
@@ -29,9 +33,7 @@ async def _on_error(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         error = InputError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
-    elif isinstance(error, redis.RedisError):
-        error = UnavailableError(f"Redis is unavailable: {type(error).__name__}")
-    elif not isinstance(error, SamekindError):
+    elif not isinstance(error, SamekindError | redis.RedisError):
         error = UnavailableError(f"the archive is unavailable: {error}")
     return error_response(error)
 
@@ -46,9 +48,12 @@ def create_app(context: Context) -> FastAPI:
     )
     app.state.context = context
     app.include_router(health.router)
-    for module in (projects, items, answers):
+    app.include_router(team.open_router)
+    app.mount("/page", StaticFiles(directory=_PAGE))
+    app.add_route("/", lambda request: FileResponse(_PAGE / "index.html"), include_in_schema=False)
+    for module in (projects, items, answers, history, groups, team):
         app.include_router(module.router, dependencies=[Depends(HTTPBearer())])
     for kind in (SamekindError, RequestValidationError, redis.RedisError, OSError):
         app.add_exception_handler(kind, _on_error)
-    app.add_middleware(Guard, token=context.token)
+    app.add_middleware(Guard, context=context)
     return app

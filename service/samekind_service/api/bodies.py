@@ -5,7 +5,7 @@ import io
 import json
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 import msgpack
@@ -14,7 +14,7 @@ import pyarrow as pa
 from fastapi import Depends, Request
 from fastapi.responses import StreamingResponse
 
-from samekind import limits
+from samekind import codec, limits
 from samekind.connection import ARROW
 from samekind.errors import InputError, TooLargeError
 from samekind.features import tables
@@ -30,6 +30,8 @@ MEDIA_TYPES = {
     "parquet": "application/vnd.apache.parquet",
     "arrow": ARROW,
 }
+_EXPANSION = 8
+"""How much larger than the limit on a body its rows may be in memory."""
 ROWS_BODY = {
     "requestBody": {
         "required": True,
@@ -64,11 +66,25 @@ class Body:
                 table = _from_document(json.loads(data))
             else:
                 form = {"text/csv": "csv", MEDIA_TYPES["tsv"]: "csv"}.get(self.media_type)
-                parts = list(reading.read_text(iter([data]), form, self.options))
+                parts, size = [], 0
+                file, options = (
+                    io.BufferedReader(io.BytesIO(data)),
+                    replace(self.options, format=form),
+                )
+                for part in reading.read_file(file, "", options):
+                    check_size((size := size + part.nbytes) // _EXPANSION)
+                    parts.append(part)
                 table = tables.concat(parts) if parts else pa.table({})
         except InputError:
             raise
-        except (ValueError, TypeError, OSError, RecursionError, pa.ArrowException) as error:
+        except (
+            ValueError,
+            TypeError,
+            AttributeError,
+            OSError,
+            RecursionError,
+            pa.ArrowException,
+        ) as error:
             raise InputError(f"the body is not valid {self.media_type}: {error}") from None
         if len(table) > limits.BODY_ROWS:
             raise TooLargeError(f"{len(table)} rows; send at most {limits.BODY_ROWS} at a time")
@@ -84,10 +100,8 @@ class Body:
 
 
 def _from_arrow(data: bytes) -> pa.Table:
-    # Compressed buffers could unpack to any size.
-    options = pa.ipc.IpcReadOptions(use_threads=False)
-    table = pa.ipc.open_stream(data, options=options).read_all()
-    check_size(table.nbytes // 4)
+    table = codec.table_from_bytes(data)
+    check_size(table.nbytes // _EXPANSION)
     table.validate(full=True)
     return tables.to_table(table)
 

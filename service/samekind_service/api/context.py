@@ -1,10 +1,12 @@
 """What the routes share: settings, the project in the path, and common parameters."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request
 
+from samekind.errors import ForbiddenError
+from samekind.store.access import Principal
 from samekind.store.projects import Handle, Store
 
 
@@ -22,9 +24,35 @@ async def _context(request: Request) -> Context:
 Service = Annotated[Context, Depends(_context)]
 
 
-def _project(project: str, service: Service) -> Handle:
-    return service.store.open(project)
+async def _principal(request: Request) -> Principal:
+    return request.state.principal
 
 
-Project = Annotated[Handle, Depends(_project)]
+Caller = Annotated[Principal, Depends(_principal)]
+
+
+async def _server_admin(caller: Caller) -> None:
+    if caller.project is not None:
+        raise ForbiddenError("this needs the server's own token")
+
+
+def _project_for(*roles: str) -> Any:
+    def project_of(project: str, service: Service, caller: Caller) -> Handle:
+        if caller.project not in (None, project) or caller.role not in ("admin", *roles):
+            raise ForbiddenError(f"this token is only for a {caller.role} of {caller.project!r}")
+        return service.store.open(project)
+
+    return Depends(project_of)
+
+
+def credited(caller: Principal, claimed: str | None) -> str:
+    """An admin may answer under any name, anyone else only under their own."""
+    return claimed if claimed and caller.role == "admin" else caller.name
+
+
+SERVER_ADMIN = [Depends(_server_admin)]
+AsAdmin = Annotated[Handle, _project_for()]
+AsProducer = Annotated[Handle, _project_for("producer")]
+AsLabeler = Annotated[Handle, _project_for("labeler")]
+AsAnyone = Annotated[Handle, _project_for("producer", "labeler")]
 Timeout = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the workers")]

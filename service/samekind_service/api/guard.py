@@ -2,44 +2,68 @@
 
 import hmac
 
+import redis
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from samekind import limits
-from samekind.errors import SamekindError, TooLargeError, UnauthorizedError
+from samekind.errors import SamekindError, TooLargeError, UnauthorizedError, UnavailableError
+from samekind.store import access
+from samekind_service.api.context import Context
 
-_OPEN_PATHS = ("/healthz", "/readyz")
+_OPEN_PATHS = ("/", "/healthz", "/readyz", "/v1/redemptions")
+_OPEN_BODY_BYTES = 4096
+_HEADERS = [
+    (
+        b"content-security-policy",
+        # Items' own images are all that may come from another host.
+        b"default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+        b"img-src 'self' data: https: http:; base-uri 'none'; form-action 'none'; "
+        b"frame-ancestors 'none'; require-trusted-types-for 'script'",
+    ),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"no-referrer"),
+    (b"cache-control", b"private, no-cache"),
+]
+_ADVICE = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "1"},
+    503: {"Retry-After": "1"},
+}
 
 
-def error_response(error: SamekindError) -> JSONResponse:
-    extra = {
-        401: {"WWW-Authenticate": "Bearer"},
-        429: {"Retry-After": "1"},
-        503: {"Retry-After": "1"},
-    }
+def error_response(error: SamekindError | redis.RedisError) -> JSONResponse:
+    if isinstance(error, redis.RedisError):
+        error = UnavailableError(f"Redis is unavailable: {type(error).__name__}")
     message = str(error).encode(errors="backslashreplace").decode()
-    return JSONResponse({"error": message}, error.status, extra.get(error.status))
+    return JSONResponse({"error": message}, error.status, _ADVICE.get(error.status))
+
+
+def check_size(size: int, limit: int = limits.BODY_BYTES) -> None:
+    if size > limit:
+        raise TooLargeError(f"the body is over {limit} bytes; send it in parts")
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token.encode()
+    def __init__(self, app: ASGIApp, context: Context) -> None:
+        self._app, self._context = app, context
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in _OPEN_PATHS:
+        if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        headers = Headers(scope=scope)
+        headers, limit = Headers(scope=scope), _OPEN_BODY_BYTES
         try:
-            scheme, _, token = headers.get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not hmac.compare_digest(token.encode(), self._token):
-                raise UnauthorizedError("the token is missing or wrong; set SAMEKIND_TOKEN")
-            check_size(int(headers.get("content-length", 0)))
+            if scope["path"] not in _OPEN_PATHS and not scope["path"].startswith("/page/"):
+                scope.setdefault("state", {})["principal"] = await self._identified(headers)
+                limit = limits.BODY_BYTES
+            check_size(int(headers.get("content-length", 0)), limit)
             pieces, size = [await receive()], 0
             while pieces[-1].get("more_body"):
-                check_size(size := size + len(pieces[-1].get("body", b"")))
+                check_size(size := size + len(pieces[-1].get("body", b"")), limit)
                 pieces.append(await receive())
-        except SamekindError as error:
+        except (SamekindError, redis.RedisError) as error:
             return await error_response(error)(scope, receive, send)
         if pieces[-1]["type"] != "http.request":
             return None
@@ -48,9 +72,18 @@ class Guard:
         async def replay() -> Message:
             return whole.pop() if whole else await receive()
 
-        return await self._app(scope, replay, send)
+        async def send_protected(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_HEADERS]
+            await send(message)
 
+        return await self._app(scope, replay, send_protected)
 
-def check_size(size: int) -> None:
-    if size > limits.BODY_BYTES:
-        raise TooLargeError(f"the body is over {limits.BODY_BYTES} bytes; send it in parts")
+    async def _identified(self, headers: Headers) -> access.Principal:
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            if hmac.compare_digest(token.encode(), self._context.token.encode()):
+                return access.Principal("admin", access.OWNER)
+            if principal := await run_in_threadpool(access.identify, self._context.store, token):
+                return principal
+        raise UnauthorizedError("the token is missing, wrong or revoked")

@@ -7,7 +7,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, gen
 
 from samekind.store import roster
 from samekind.store.queue import Queue
-from samekind_service.api.context import Service
+from samekind_service.api.context import SERVER_ADMIN, Service
 
 router = APIRouter(tags=["operations"])
 _GAUGES = {
@@ -31,13 +31,13 @@ def is_ready(service: Service) -> dict[str, bool]:
     return {"ready": service.store.redis.ping()}
 
 
-@router.get("/v1/workers")
+@router.get("/v1/workers", dependencies=SERVER_ADMIN)
 def list_workers(service: Service) -> dict[str, Any]:
     learners = sum(name.startswith("learner") for name in roster.living(service.store))
     return {"scorers": roster.rows_by_scorer(service.store), "learners": learners}
 
 
-@router.get("/metrics")
+@router.get("/metrics", dependencies=SERVER_ADMIN)
 def metrics(service: Service) -> Response:
     registry = CollectorRegistry()
     gauges = {

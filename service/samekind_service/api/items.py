@@ -19,7 +19,7 @@ from samekind.store import published, shards
 from samekind.store.archive import Archive
 from samekind.store.projects import attempts
 from samekind_service.api.bodies import ROWS_BODY, Format, Rows, table_response
-from samekind_service.api.context import Project, Service, Timeout
+from samekind_service.api.context import AsAdmin, AsProducer, Service, Timeout
 
 router = APIRouter(prefix="/v1/projects/{project}", tags=["items"])
 _LIVE = pa.schema({ID: pa.string(), GROUP: pa.string(), CONFIDENCE: pa.float32(), SEQ: pa.int64()})
@@ -31,12 +31,12 @@ class Deletion(BaseModel):
 
 @router.post("/items", openapi_extra=ROWS_BODY)
 def add_items(
-    handle: Project,
+    handle: AsProducer,
     service: Service,
     body: Rows,
     idempotency_key: Annotated[str | None, Header()] = None,
 ) -> dict[str, int | None]:
-    """All rows or none. A batch whose Idempotency-Key was seen in the last day is not stored again."""
+    """All rows or none. An Idempotency-Key that was seen in the last day stores nothing."""
     table, ids = tables.without_ids(body.table())
     if not len(table):
         return {"first": None, "count": 0}
@@ -49,22 +49,21 @@ def add_items(
 
 @router.get("/assignments")
 def export_assignments(
-    handle: Project, format: Format = "jsonl", columns: bool = False, timeout: Timeout = 60
+    handle: AsAdmin, format: Format = "jsonl", columns: bool = False, timeout: Timeout = 60
 ) -> Response:
     """Every item's group, reflecting every item and answer acknowledged so far."""
     end = published.await_archive(handle, timeout)
-    state, archive = published.await_learner(handle, timeout), Archive(handle)
-    current = results.Results(
-        state.schema, state.options.id_column, *published.newest(handle, state)
+    state = published.await_learner(handle, timeout)
+    originals = (
+        results.original_columns(state.schema, Archive(handle).schemas()) if columns else None
     )
-    dropped = results.superseded(archive.read(0, end, [ID, SEQ]) if state["has_own_ids"] else ())
-    originals = results.original_columns(state.schema, archive.schemas()) if columns else None
-    return table_response(current.assign(archive.read(0, end), dropped, originals), format)
+    items = published.standing_items(handle, state, 0, end)
+    return table_response(published.current(handle, state).assign(items, originals), format)
 
 
 @router.get("/results")
 def live_results(
-    handle: Project,
+    handle: AsProducer,
     cursor: Annotated[int, Query(ge=0, le=2**53)] = 0,
     limit: Annotated[int, Query(ge=1, le=100_000)] = 1000,
     wait: Annotated[float, Query(ge=0, le=30)] = 0,
@@ -89,7 +88,7 @@ def live_results(
 
 @router.post("/predict", openapi_extra=ROWS_BODY)
 def predict(
-    handle: Project,
+    handle: AsProducer,
     body: Rows,
     accept: Annotated[str, Header()] = "",
     fresh: Annotated[bool, Query(description="Wait briefly for the latest answers")] = False,
@@ -108,13 +107,13 @@ def predict(
 
 
 @router.get("/model")
-def download_model(handle: Project, timeout: Timeout = 60) -> Response:
+def download_model(handle: AsAdmin, timeout: Timeout = 60) -> Response:
     """For `samekind.Model.load`."""
     model, _ = published.newest(handle, published.await_learner(handle, timeout))
     return Response(required(model).to_bytes(), media_type="application/msgpack")
 
 
 @router.post("/deletions")
-def delete_items(handle: Project, deletion: Deletion, timeout: Timeout = 60) -> dict[str, int]:
+def delete_items(handle: AsAdmin, deletion: Deletion, timeout: Timeout = 60) -> dict[str, int]:
     """Erase every stored copy of these items."""
     return {"erased": published.erase(handle, checked_ids(deletion.ids).to_pylist(), timeout)}

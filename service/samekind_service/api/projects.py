@@ -7,7 +7,14 @@ from fastapi import APIRouter, Body
 
 from samekind.store import published
 from samekind.store.projects import Handle
-from samekind_service.api.context import Project, Service
+from samekind_service.api.context import (
+    SERVER_ADMIN,
+    AsAdmin,
+    AsAnyone,
+    AsProducer,
+    Caller,
+    Service,
+)
 
 router = APIRouter(prefix="/v1/projects", tags=["projects"])
 OptionValues = Annotated[dict[str, Any] | None, Body()]
@@ -20,32 +27,34 @@ def _described(project: Handle) -> dict[str, Any]:
 
 
 @router.get("")
-def list_projects(service: Service) -> dict[str, list[str]]:
-    return {"projects": list(service.store.projects())}
+def list_projects(service: Service, caller: Caller) -> dict[str, list[str]]:
+    return {
+        "projects": [name for name in service.store.projects() if caller.project in (None, name)]
+    }
 
 
-@router.put("/{project}")
+@router.put("/{project}", dependencies=SERVER_ADMIN)
 def create_project(project: str, service: Service, options: OptionValues = None) -> dict[str, Any]:
     """May be repeated with the same options."""
     return _described(service.store.create(project, options or {}))
 
 
 @router.get("/{project}")
-def describe_project(handle: Project) -> dict[str, Any]:
+def describe_project(handle: AsAnyone) -> dict[str, Any]:
     return _described(handle)
 
 
 @router.patch("/{project}")
-def configure_project(handle: Project, options: OptionValues = None) -> dict[str, Any]:
+def configure_project(handle: AsAdmin, options: OptionValues = None) -> dict[str, Any]:
     handle.configure(options or {})
     return _described(handle)
 
 
 @router.delete("/{project}", status_code=204)
-def delete_project(project: str, service: Service) -> None:
+def delete_project(project: str, _: AsAdmin, service: Service) -> None:
     service.store.delete(project)
 
 
 @router.get("/{project}/status")
-def project_status(handle: Project) -> dict[str, Any]:
+def project_status(handle: AsProducer) -> dict[str, Any]:
     return published.status(handle)

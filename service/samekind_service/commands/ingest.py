@@ -97,7 +97,7 @@ def _check_labels(table: pa.Table, column: str, options: Options, done: int) -> 
     texts = tables.as_text(table[column])
     for value in pc.unique(texts).drop_null().to_pylist():
         try:
-            checked_value("label", value.strip() or None, options)
+            checked_value("label", value.strip() or None, options, ())
         except InputError as error:
             raise RowError(done + pc.index(texts, value).as_py(), str(error), column) from None
 

@@ -42,7 +42,9 @@ def run(client: Client, name: str | None, as_json: bool) -> None:
         groups = sorted(statuses[name]["group_list"], key=lambda group: -group["share"])
         rows = [[group["group"], f"{group['share']:.1%}", group["answered"]] for group in groups]
         _table(["group", "share", "answered"], rows)
-        rows = [[who, *record.values()] for who, record in statuses[name]["labelers"].items()]
+        rows = [
+            [who, *list(record.values())[:3]] for who, record in statuses[name]["labelers"].items()
+        ]
         _table(["labeler", "answers", "checked", "overruled"], rows)
         for conflict in statuses[name]["conflicts"]:
             out.print(f"The answers conflict about {safe(' and '.join(conflict['items']))}")

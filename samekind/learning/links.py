@@ -1,0 +1,92 @@
+"""Answers as "same" and "different" links between nodes.
+
+A node is an item's key, a group's name, or a stand-in that has no item. A label is a "same" link
+to a name.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from samekind.options import fold
+from samekind.questions import Answer
+
+DECREE = 50
+"""The weight of an owner's edit, in answers."""
+_NAME = "="
+
+
+class Link(NamedTuple):
+    subject: str
+    partner: str
+    sign: int
+    """Positive for "same"."""
+    question: str
+    labeler: str
+    position: int
+    founds: bool = False
+
+
+def name_node(name: str) -> str:
+    return _NAME + fold(name)
+
+
+def is_name(node: str) -> bool:
+    return node.startswith(_NAME)
+
+
+def origin(node: str) -> str:
+    """The item that a stand-in has taken the place of."""
+    return node if is_name(node) else node.partition("~")[0]
+
+
+def links_of(answer: Answer, position: int) -> list[Link]:
+    """The links of a labeler's answer."""
+    query, value = answer.query, answer.value
+    if value is None:
+        return []
+    if isinstance(value, str):
+        verdicts = [(query.keys[0], name_node(value), True)]
+    elif isinstance(value, bool):
+        verdicts = [(query.keys[0], query.keys[1], value)]
+    else:
+        verdicts = [(key, query.keys[0], key not in value) for key in query.subjects]
+    return [
+        Link(a, b, 1 if same else -1, query.id, answer.labeler, position, a in query.founders)
+        for a, b, same in verdicts
+    ]
+
+
+def all_links(answers: Iterable[tuple[int, Answer]]) -> list[Link]:
+    """The links of answers and edits, in order.
+
+    An item that is moved or flagged leaves a stand-in behind, which keeps its earlier links: the
+    items that joined a group through it stay together, and do not follow it.
+    """
+    links: list[Link] = []
+    for position, answer in answers:
+        query = answer.query
+        if not query.is_edit:
+            links += links_of(answer, position)
+            continue
+        renamed = {key: f"{key}~{position}" for key in query.keys}
+        source, target = (renamed.get(node, node) for node in (query.source, query.target))
+        decrees: list[tuple[str, str, int]] = []
+        if query.kind == "move":
+            target = target or f"~{position}"
+            decrees = [(key, target, DECREE) for key in query.keys]
+            decrees += [(target, source, -DECREE)] if source else []
+        elif query.kind == "merge" and is_name(source) and is_name(target):
+            renamed = {source: target}
+        elif query.kind == "merge":
+            decrees = [(target, source, DECREE) if is_name(source) else (source, target, DECREE)]
+        links = [
+            link._replace(
+                subject=renamed.get(link.subject, link.subject),
+                partner=renamed.get(link.partner, link.partner),
+            )
+            if link.subject in renamed or link.partner in renamed
+            else link
+            for link in links
+        ]
+        links += [Link(*decree, query.id, answer.labeler, position) for decree in decrees]
+    return links

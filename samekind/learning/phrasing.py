@@ -1,0 +1,69 @@
+"""Turn what the planner wants to know into questions."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from samekind.learning.beliefs import Beliefs
+from samekind.learning.checks import Want
+from samekind.learning.neighborhoods import Neighborhood, Neighborhoods
+from samekind.options import Options, fold
+from samekind.questions import Query, question_id
+
+_SUGGESTIONS = 9
+
+
+class Phraser:
+    def __init__(self, options: Options, hoods: Neighborhoods, beliefs: Beliefs) -> None:
+        self._options, self._hoods, self._beliefs = options, hoods, beliefs
+        unsure = [answer.query for answer in hoods.answers.values() if answer.value is None]
+        self._unclear = Counter(key for query in unsure for key in query.keys)
+
+    def member(self, group: Neighborhood, subject: str | None = None) -> str | None:
+        """The best-confirmed member that has least often been compared with `subject`."""
+        links, row_of = self._hoods.links, self._beliefs.space.row_of
+        compared = Counter(node for link in links.get(subject or "", ()) for node in link[:2])
+        shown = [key for key in group.members if key in row_of and key != subject]
+
+        def rank(key: str) -> tuple[int, int, int]:
+            confirmed = sum(link.sign > 0 for link in links[key][:32])
+            return self._unclear[key] // 2, compared[key], -confirmed
+
+        return min(shown[:32], key=rank, default=None)
+
+    def _labelers(self, key: str) -> list[str]:
+        return [link.labeler for link in self._hoods.links.get(key, ()) if link.subject == key]
+
+    def _id(self, keys: tuple[str, ...]) -> str:
+        """A question that is asked again gets a new id."""
+        occasion = len(self._labelers(keys[0]))
+        while question_id(keys, occasion) in self._hoods.answers:
+            occasion += 1
+        return question_id(keys, occasion)
+
+    def comparison(self, wants: Sequence[Want], partner: str) -> Query:
+        """Compare the wanted items with one other: a grid, or a pair if the project asks those."""
+        subjects = tuple(want.key for want in wants if want.key)
+        kind = self._options.ask
+        keys = (partner, *subjects) if kind == "grid" else (*subjects, partner)
+        checked: set[str] = set()
+        for want, key in zip(wants, subjects, strict=True):
+            hood = self._hoods.of.get(key)
+            if hood is not None and (hood is want.target or want.target in hood.net):
+                checked.update(self._labelers(key))
+        founders = tuple(key for want, key in zip(wants, subjects, strict=True) if want.founds)
+        avoid = tuple(sorted(checked))
+        return Query(self._id(keys), kind, keys, founders, wants[0].audit, avoid=avoid)
+
+    def label(self, key: str, audit: float | None = None) -> Query:
+        groups = self._beliefs.evidence.groups
+        odds = self._beliefs.prior[self._beliefs.space.row_of[key]]
+        ranked = [groups[column] for column in np.argsort(-odds, kind="stable")]
+        names = [self._hoods.group_id(group) for group in ranked if group.name][:_SUGGESTIONS]
+        known = set(map(fold, names))
+        names += [name for name in self._options.groups if fold(name) not in known]
+        avoid = tuple(sorted(set(self._labelers(key))))
+        return Query(
+            self._id((key,)), "label", (key,), (), audit, tuple(names[:_SUGGESTIONS]), avoid
+        )

@@ -1,0 +1,91 @@
+"""Routes for the answer log as a whole."""
+
+import time
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
+
+from samekind import answer_tables
+from samekind.errors import InputError
+from samekind.features.tables import ID
+from samekind.options import Name
+from samekind.store import published
+from samekind.store.archive import Archive
+from samekind.store.queue import Queue
+from samekind_service.api.bodies import ROWS_BODY, Format, Rows, table_response
+from samekind_service.api.context import AsAdmin, Timeout
+
+router = APIRouter(prefix="/v1/projects/{project}", tags=["answers"])
+
+
+class Revert(BaseModel):
+    question: str | None = None
+    of: Name | None = Field(None, description="Every answer of this labeler")
+
+
+@router.post("/answers", openapi_extra=ROWS_BODY)
+def import_answers(
+    handle: AsAdmin, body: Rows, labeler: Annotated[Name, Query()] = "import", timeout: Timeout = 60
+) -> dict[str, int]:
+    """Rows with `id` and `label`, or with `id`, `other_id` and `same`. All or none."""
+    table = body.table()
+    published.await_archive(handle, timeout)
+    state = handle.state()
+    answers = answer_tables.imported(
+        table, Archive(handle).read, state.schema, state.options, labeler, time.time()
+    )
+    Queue(handle).import_answers(answers)
+    return {"imported": len(answers)}
+
+
+@router.get("/answers")
+def export_answers(handle: AsAdmin, format: Format = "jsonl") -> Response:
+    queue = Queue(handle)
+    return table_response([answer_tables.log_table(queue.log(), queue.ids())], format)
+
+
+@router.get("/history")
+def answer_history(
+    handle: AsAdmin, of: str | None = None, limit: Annotated[int, Query(ge=1, le=100_000)] = 100
+) -> dict[str, Any]:
+    """The latest answers, of everyone or of one labeler, newest first."""
+    queue = Queue(handle)
+    log = [
+        entry
+        for entry in answer_tables.with_statuses(queue.log())
+        if of in (None, entry[0].labeler)
+    ]
+    latest, notes = log[: -limit - 1 : -1], queue.notes()
+    records = queue.records(list({key for answer, _ in latest for key in answer.query.keys}))
+    ids = {key: record[ID] for key, record in records.items()}
+    rows = []
+    for answer, status in latest:
+        query, words = answer.query, answer_tables.in_words(answer, ids)
+        note = notes.get(query.keys[0]) if query.kind == "flag" else None
+        rows.append(
+            {
+                "question": query.id,
+                "kind": query.kind,
+                "items": [ids.get(key) for key in query.keys[:12]],
+                "answer": f"{words}: {note}" if note else words,
+                "labeler": answer.labeler,
+                "time": answer.time * 1000,
+                "status": status,
+            }
+        )
+    return {"answers": rows, "total": len(log)}
+
+
+@router.post("/reverts")
+def revert_answers(handle: AsAdmin, revert: Revert) -> dict[str, int]:
+    if (revert.question is None) == (revert.of is None):
+        raise InputError("name either a question or a labeler")
+    queue = Queue(handle)
+    chosen = [
+        answer
+        for answer, status in answer_tables.with_statuses(queue.log())
+        if status == "counted"
+        and (answer.query.id == revert.question or answer.labeler == revert.of)
+    ]
+    return {"reverted": queue.revert(reversed(chosen))}
