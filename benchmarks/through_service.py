@@ -47,9 +47,7 @@ def round_trip(data):
             result = read_csv(server.folder / "out.csv")
             same = [{column: row[column] for column in rows[0]} for row in result] == rows
             accuracy = np.mean([row["group"] == row["label"] for row in result])
-            print(
-                f"{name:14} in {took:5.1f} s, {spent} answers, {accuracy=:.3f}, {same=}"
-            )
+            print(f"{name:14} in {took:5.1f} s, {spent} answers, {accuracy=:.3f}, {same=}")
 
 
 def teams(data):

@@ -63,6 +63,8 @@ class Query:
     source: str = ""
     target: str = ""
     """For an owner's edit, the groups that it is from and to, as nodes of the answers' graph."""
+    united: tuple[str, ...] = ()
+    """For a merge, the answered items of both groups. What set them apart no longer counts."""
 
     @property
     def is_edit(self) -> bool:

@@ -46,8 +46,10 @@ class Decimals:
             if _is_plain(column) and column.null_count < len(column):
                 self._numeric[name] = True
             elif len(values := cells.present(column[:1000]).drop_null()):
-                either = pc.match_substring_regex(values, "|".join(_NUMBERS.values()))
-                self._numeric[name] = pc.mean(either).as_py() >= 0.9
+                either = pc.match_substring_regex(
+                    values, "|".join([*_NUMBERS.values(), "^[+-]?inf"])
+                )
+                self._numeric[name] = pc.mean(either).as_py() >= 0.8
         return self._numeric.get(name, False)
 
     def _settle(self, columns: dict[str, pa.ChunkedArray]) -> None:

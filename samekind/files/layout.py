@@ -117,6 +117,4 @@ def _looks_like_data(names: list[str], rows: list[list[str]]) -> bool:
     if not numeric or not all(map(_NUMBER.fullmatch, numeric)):
         return False
     counting = len(numeric) > 1 and all(name.strip().isdigit() for name in numeric)
-    return not (
-        counting and all(int(b) == int(a) + 1 for a, b in pairwise(numeric))
-    )
+    return not (counting and all(int(b) == int(a) + 1 for a, b in pairwise(numeric)))

@@ -13,16 +13,18 @@ from samekind.learning.space import Space
 from samekind.learning.stacking import softmax
 
 
-def _softened(probabilities: Floats) -> Floats:
-    """Calibration is about the likeliest group. The runners-up need more room than it gives."""
-    softened = np.exp(np.float32(0.6) * np.log(probabilities))
-    return softened / softened.sum(1, keepdims=True)
+def softened(probabilities: Floats, power: float = 0.6) -> Floats:
+    """The clusterer is tuned on the items that it chose to ask about, which leaves it too sure
+    of the others, and leaves too little room for the runners-up."""
+    powers = np.exp(np.float32(power) * np.log(probabilities))
+    powers /= powers.sum(1, keepdims=True)
+    return powers
 
 
 def posterior(prior: Floats, newness: Floats, votes: Floats, slip: float) -> Floats:
     """(rows, groups + 1): where items belong given the votes. The last column is a new group."""
     groups = prior.shape[1]
-    known = (1 - newness[:, None]) * (0.98 * _softened(prior) + 0.02 / max(groups, 1))
+    known = (1 - newness[:, None]) * (0.98 * softened(prior) + 0.02 / max(groups, 1))
     logits = np.log(np.hstack([known, newness[:, None]]))
     logits[:, :groups] += votes * np.log((1 - slip) / slip)
     return softmax(logits)
@@ -73,6 +75,12 @@ class Beliefs:
         return np.clip(odds / (1 + odds), 1e-5, 0.99).astype(np.float32)
 
     @cached_property
+    def familiarity(self) -> Floats:
+        """The chance that a row is of a known group. `newness` holds for the rows that are asked
+        about, and a group that turns up late has few others."""
+        return 1 - self.newness**1.5
+
+    @cached_property
     def placements(self) -> Floats:
         """`posterior` of the fitted rows."""
         rows = self.evidence.rows
@@ -87,12 +95,14 @@ class Beliefs:
         member = evidence.columns[:, None] >= 0
         targets[evidence.rows] = evidence.allowed()
         if not member.all():
-            targets[evidence.rows] = np.where(member, targets[evidence.rows], self.placements[:, :-1])
+            targets[evidence.rows] = np.where(
+                member, targets[evidence.rows], self.placements[:, :-1]
+            )
         return targets
 
     @cached_property
     def probabilities(self) -> Floats:
-        probabilities, rows = self.prior.copy("K"), self.evidence.rows
+        probabilities, rows = softened(self.prior, 0.7), self.evidence.rows
         answered = self.targets()[rows] + 1e-12
         probabilities[rows] = answered / answered.sum(1, keepdims=True)
         return probabilities
@@ -106,7 +116,7 @@ class Beliefs:
         """The chance that `best` is right."""
         if not self.evidence.groups:
             return np.zeros(len(self.space), np.float32)
-        confidence = self.probabilities.max(1) * (1 - self.newness)
+        confidence = self.probabilities.max(1) * self.familiarity
         member = self.evidence.columns >= 0
         confidence[self.evidence.rows] = np.where(member, 1, self.placements[:, :-1].max(1))
         return confidence
@@ -117,11 +127,10 @@ class Beliefs:
 
     @cached_property
     def doubt(self) -> Floats:
-        """How much there is to learn at each row. A new group that turns up late is small, so
-        its chance counts for less than in `confidence`."""
+        """How much there is to learn at each row."""
         doubt, rows = 1 - self.confidence, self.evidence.rows
         if self.evidence.groups:
-            doubt = 1 - _softened(self.prior).max(1) * (1 - self.newness**1.5)
+            doubt = 1 - softened(self.prior).max(1) * self.familiarity
             doubt[rows] = 1 - self.confidence[rows]
         return doubt * np.where(self.current, np.float32(1), np.float32(0.02))
 
@@ -139,4 +148,5 @@ class Beliefs:
     def expected_questions(self) -> Floats:
         """Comparisons until a "same", likeliest group first. The last one can be inferred."""
         missed = 1 - self.prior.max(1, initial=0) * (1 - self.newness)
-        return 1 + sum(missed**step for step in range(1, min(self.prior.shape[1] - 1, 5)))
+        further = range(1, min(self.prior.shape[1] - 1, 5))
+        return sum((missed**step for step in further), np.ones_like(missed))

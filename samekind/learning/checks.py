@@ -96,7 +96,7 @@ def _merge_values(beliefs: Beliefs) -> Floats:
     size, between = len(beliefs.evidence.groups), beliefs.evidence.between
     mass = np.bincount(beliefs.best, minlength=size) + np.linspace(0.5, 0.1, size)
     # Joining sizes a and b puts ab pairs right, as moving ab / (a + b) rows would.
-    sure = np.bincount(beliefs.best, beliefs.probabilities.max(1), size)
+    sure = np.bincount(beliefs.best, beliefs.prior.max(1), size)
     gain = np.outer(sure, sure) / np.add.outer(mass, mass)
     values = np.where(mass[:, None] < mass, gain * beliefs.duplicates, -1)
     values[(between == -NEVER) | ((between < 0) & (values < _WORTH_ASKING_AGAIN))] = -1
@@ -111,12 +111,10 @@ def merges(beliefs: Beliefs, count: int) -> Iterator[Want]:
             yield Want(value, None, groups[values[column].argmax()], source=groups[column])
 
 
-def twins(beliefs: Beliefs, column: int) -> Iterator[Want]:
-    """`merges` with one group, whether it is the larger or the smaller."""
-    groups, values = beliefs.evidence.groups, _merge_values(beliefs)
-    either = np.maximum(values[column], values[:, column])
-    for other in np.flatnonzero(either >= 0):
-        yield Want(either[other], None, groups[column], source=groups[other])
+def twins(beliefs: Beliefs) -> Floats:
+    """(groups, groups): the value of comparing two groups, or -1, whichever is the larger."""
+    values = _merge_values(beliefs)
+    return np.maximum(values, values.T)
 
 
 def nameless_groups(beliefs: Beliefs) -> Iterator[Want]:

@@ -70,7 +70,7 @@ def distill(
         slopes=space.axes @ coefficients[:-1],
         knots=space.seqs[knots],
         offsets=coefficients[-1] - levels @ coefficients[:-1],
-        familiarity=float(1 - beliefs.newness.mean()),
+        familiarity=float(beliefs.familiarity.mean()),
     )
     return model, float(loss)
 

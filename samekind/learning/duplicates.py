@@ -15,7 +15,9 @@ def duplicate_odds(evidence: Evidence, prior: Floats) -> Floats:
 
     A duplicate is likeliest to be the group that its rows would otherwise go to.
     """
-    rivals = np.ascontiguousarray(np.vstack([prior[evidence.rows], prior[:: len(prior) // 2000 + 1]]))
+    rivals = np.ascontiguousarray(
+        np.vstack([prior[evidence.rows], prior[:: len(prior) // 2000 + 1]])
+    )
     (size, groups), best = rivals.shape, rivals.argmax(1)
     best[np.flatnonzero(evidence.columns >= 0)] = evidence.columns[evidence.columns >= 0]
     rivals[np.arange(size), best] = 0

@@ -79,7 +79,11 @@ class Fitter:
         """Items still being placed are trained on by their odds under `last`, or a first fit."""
         self._fitted, groups = len(evidence.rows), len(evidence.groups)
         regression.fit_rows(evidence.rows, evidence.weights)
-        prior = np.full((len(space), groups), 1 / max(groups, 1), np.float32) if last is None else last.prior
+        prior = (
+            np.full((len(space), groups), 1 / max(groups, 1), np.float32)
+            if last is None
+            else last.prior
+        )
         hint, change = options.expected_groups(), self.drift.change
         beliefs = Beliefs(space, evidence, regression, prior, hint, change, last and last.discovery)
         rounds = 2 if last is None and (evidence.columns < 0).any() else 1

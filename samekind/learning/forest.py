@@ -49,7 +49,8 @@ class RollingForest:
         leaves = self._leaves + starts[:-1, None]
         fitted = leaves[:, rows]
         counts = sparse.csr_array(
-            (np.tile(weights, _TREES), (fitted.ravel(), np.tile(labels, _TREES))), (starts[-1], groups)
+            (np.tile(weights, _TREES), (fitted.ravel(), np.tile(labels, _TREES))),
+            (starts[-1], groups),
         )
         totals = counts.sum(1)
 

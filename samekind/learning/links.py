@@ -79,6 +79,7 @@ def all_links(answers: Iterable[tuple[int, Answer]]) -> list[Link]:
             renamed = {source: target}
         elif query.kind == "merge":
             decrees = [(target, source, DECREE) if is_name(source) else (source, target, DECREE)]
+        united = {*query.united, source, target} if query.united else ()
         links = [
             link._replace(
                 subject=renamed.get(link.subject, link.subject),
@@ -87,6 +88,7 @@ def all_links(answers: Iterable[tuple[int, Answer]]) -> list[Link]:
             if link.subject in renamed or link.partner in renamed
             else link
             for link in links
+            if link.sign > 0 or link.subject not in united or link.partner not in united
         ]
         links += [Link(*decree, query.id, answer.labeler, position) for decree in decrees]
     return links

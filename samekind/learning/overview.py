@@ -25,7 +25,7 @@ def layout(beliefs: Beliefs) -> tuple[Floats, list[list[Any]]]:
     cloud = (cloud - cloud.mean(0)) @ geometry.principal_axes(cloud, 2)
     cloud = np.tanh(cloud / (2 * cloud.std(0) + 1e-9))
     turns = np.arange(groups)
-    radii = 0.85 * np.sqrt((turns + 0.5) / max(groups, 1))
+    radii = 0.95 * np.sqrt((turns + 0.3) / max(groups, 1))
     centers = radii[:, None] * np.stack(
         [np.cos(turns * _GOLDEN_ANGLE), np.sin(turns * _GOLDEN_ANGLE)], 1
     )

@@ -1,6 +1,5 @@
 """Choose the next questions: new items and checks, whichever should put most rows right."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +11,7 @@ from samekind.learning import checks
 from samekind.learning.batches import BATCH_RULES
 from samekind.learning.beliefs import Beliefs, posterior
 from samekind.learning.checks import Want
-from samekind.learning.neighborhoods import Neighborhood, Neighborhoods
+from samekind.learning.neighborhoods import Neighborhoods
 from samekind.learning.phrasing import Phraser
 from samekind.learning.strategies import STRATEGIES
 from samekind.options import Options
@@ -44,6 +43,12 @@ class Planner:
         self._audits = sum(a.query.audit is not None for a in answers)
         self._audits += sum(query.audit is not None for query in self.pending)
         self._busy = {key for query in self.pending for key in query.subjects}
+        self._compared = {
+            frozenset((self.hoods.of[key], self.hoods.of.get(query.partner)))
+            for query in self.pending
+            for key in query.subjects
+            if key in self.hoods.of
+        }
         self._free = np.ones(len(self._space), bool)
         self._free[self._rows([*self.hoods.of, *self._busy, *self._given_up])] = False
 
@@ -57,18 +62,11 @@ class Planner:
         if not self.beliefs.evidence.groups:
             return self._opening(count)
         grids = self._kind == "grid"
-        width = (count + 3) * GRID_ITEMS if grids else count
+        width = min(count + 3, 8) * GRID_ITEMS if grids else count
         wants = [*checks.conflicts(self.hoods), *self._checks(width), *self._spot_checks()]
         wants += self._new_items(width)
         wants.sort(key=lambda want: -want.value)
-        compared = {
-            frozenset((self.hoods.of.get(key), self.hoods.of.get(query.partner)))
-            for query in self.pending
-            for key in query.subjects
-        }
-        wants = [
-            w for w in wants if not w.source or frozenset((w.source, w.target)) not in compared
-        ]
+        wants = [w for w in wants if frozenset((w.source, w.target)) not in self._compared]
         planned = self._grids(wants) if grids else self._singles(wants)
         return [query for _, query in zip(range(count), planned, strict=False)]
 
@@ -89,19 +87,26 @@ class Planner:
                 yield self._phraser.comparison([want], partner)
 
     def _grids(self, wants: list[Want]) -> Iterator[Query]:
-        """Each grid is about the group with most to settle, and is filled up from around it."""
-        worth: Counter[Neighborhood] = Counter()
-        for want in wants:
-            if want.target is not None:
-                worth[want.target] += want.value  # type: ignore[assignment]
-        for target, _ in worth.most_common():
+        """Each grid is about the group with most to settle: its possible twins, and its edges."""
+        beliefs, groups = self.beliefs, self.beliefs.evidence.groups
+        twins = checks.twins(beliefs)
+        worth = np.sort(twins.clip(0), 1)[:, -8:].sum(1) + 0.05 * beliefs.doubt @ beliefs.prior
+        urgent = {want.target for want in wants if want.value == np.inf}
+        worth[[group in urgent for group in groups]] = np.inf
+        for query in self.pending:
+            worth[[group is self.hoods.of.get(query.partner) for group in groups]] = 0
+        for column in np.argsort(-worth, kind="stable").tolist() * 2:
+            target = groups[column]
             mine = [want for want in wants if want.target is target]
-            if (partner := self._phraser.member(target, mine[0].key)) is None:
+            if (partner := self._phraser.member(target, mine[0].key if mine else None)) is None:
                 continue
-            column = self.beliefs.evidence.column_of.get(target)
-            if column is not None:
-                mine += checks.twins(self.beliefs, column)
-                mine += self._new_items(GRID_ITEMS, column)
+            # Every item left out may start a group, so merging must keep pace with new items.
+            mine += [
+                Want(3 * value, None, target, source=groups[other])
+                for other, value in enumerate(twins[column].tolist())
+                if value >= 0 and frozenset((groups[other], target)) not in self._compared
+            ]
+            mine += self._new_items(GRID_ITEMS, column)
             mine.sort(key=lambda want: (want.audit is None, -want.value))
             partner_was_busy = partner in self._busy
             self._busy.add(partner)
@@ -148,7 +153,7 @@ class Planner:
         """With `column`, items to compare with that group."""
         beliefs = self.beliefs
         share = np.ones(len(self._space)) if column is None else beliefs.prior[:, column]
-        rows = np.array(self._picks(count, share**2), np.int64)
+        rows = np.array(self._picks(count, share**0.25), np.int64)
         values = beliefs.doubt[rows] * share[rows] * [beliefs.stake_of(row) for row in rows]
         if self._kind != "label":
             values = values / beliefs.expected_questions[rows]

@@ -49,9 +49,10 @@ def estimate_quality(
     checked = audits(answers)
     if not len(confidence):
         confidence = np.ones(1)
-    spread = 0.35 + 3 / np.sqrt(len(answers) + 4) + 2 / np.sqrt(len(confidence) + 4)
-    shift = (spread * 0.55 * logit(_GRID))[:, None]
-    blind = np.minimum(-np.log1p(-_GRID) / (len(answers) + 4), 0.9)[None, :]
+    root = np.sqrt(len(answers) + 4)
+    # A young model has met few exceptions, so it is more often too sure than too unsure.
+    shift = (0.3 - 8 / root + (0.55 + 4 / root) * 0.55 * logit(_GRID))[:, None]
+    blind = (-np.log1p(-_GRID) * 0.25 / root**2)[None, :]
 
     def right(sure: Floats) -> Floats:
         odds = logit(np.clip(sure, 1e-4, 1 - 1e-4))[:, None, None]
@@ -66,8 +67,9 @@ def estimate_quality(
     low, middle, high = np.quantile(
         accuracy, [0.05, 0.5, 0.95], weights=weights, method="inverted_cdf"
     )
-    # The items are finite: where under one wrong item is expected, there may well be none.
-    slack = (1 - settled) / len(confidence)
+    # The items are finite, so their share varies around its chance.
+    count, wrong = len(confidence), (1 - middle) / max(1 - settled, 1e-9)
+    slack = (1 - settled) * (1 / count + 1.6 * np.sqrt(max(wrong * (1 - wrong), 0) / count))
     return Quality(
         float(middle), float(max(low - slack, 0)), float(min(high + slack, 1)), len(checked)
     )

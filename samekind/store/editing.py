@@ -6,6 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from samekind import results, search
 from samekind.errors import ConflictError, NotFoundError, TooLargeError, quoted
@@ -39,11 +40,8 @@ class Editor:
         name = checked_name(group, self._state.options)
         return name_node(name), name
 
-    def _record(
-        self, kind: str, records: list[Record], source: str, target: str, name: Any
-    ) -> None:
-        keys = tuple(record[KEY] for record in records)
-        query = Query(uuid4().hex[:20], kind, keys, source=source, target=target)
+    def _record(self, kind: str, records: list[Record], name: str | None, **fields: Any) -> None:
+        query = Query(uuid4().hex[:20], kind, tuple(record[KEY] for record in records), **fields)
         answer = Answer(query, True if name is None else name, self._labeler, time.time())
         Queue(self._project).import_answers([(answer, records)])
         published.await_learner(self._project, self._seconds, summaries=False)
@@ -53,7 +51,10 @@ class Editor:
         if group not in self._directory:
             raise NotFoundError(f"there is no group {quoted(group)}")
         if into != group:
-            self._record("merge", [], self._directory[group]["node"], *self._node(into))
+            (target, name), source = self._node(into), self._directory[group]["node"]
+            view, both = self._results.view, pc.field("group").isin([group, name or into])
+            united = view.filter(both & (pc.field("source") == "answer"))[KEY].to_pylist()
+            self._record("merge", [], name, source=source, target=target, united=tuple(united))
 
     def move(self, ids: list[str], group: str | None) -> None:
         """Without a group, the items split off from the one that most of them are in."""
@@ -65,7 +66,7 @@ class Editor:
         [(usual, _)] = Counter(self._results.assigned(found)["group"].to_pylist()).most_common(1)
         is_new = group is None or fold(group) not in map(fold, self._directory)
         source = self._directory[usual]["node"] if is_new and usual in self._directory else ""
-        self._record("move", self._records(found), source, target, name)
+        self._record("move", self._records(found), name, source=source, target=target)
 
     def _records(self, table: pa.Table) -> list[Record]:
         return items.records(items.keyed(table, self._state.schema), self._state.schema)

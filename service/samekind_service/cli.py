@@ -133,7 +133,12 @@ def ingest(
     """Add a file's rows to a project, creating it if need be."""
     from samekind_service.commands import ingest, parsing
 
-    given: dict[str, Any] = {"id_column": id, "ask": ask, "date_order": date_order, "encoder": encoder}
+    given: dict[str, Any] = {
+        "id_column": id,
+        "ask": ask,
+        "date_order": date_order,
+        "encoder": encoder,
+    }
     given |= {"ignore": ignore, "roles": parsing.pairs(column), **parsing.settings(option)}
     options = {name: value for name, value in given.items() if value not in (None, {})}
     source = _source(file, encoding, delimiter, decimal, header)

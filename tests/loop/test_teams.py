@@ -85,3 +85,14 @@ def test_an_abandoned_question_that_others_have_settled_is_withdrawn(team):
     other.assignments()
     time.sleep(0.2)
     assert question not in other.ask(3)
+
+
+def test_with_overlap_a_question_also_goes_to_a_second_person(team):
+    first, second = team(2, blobs(60)[0], ask="label", overlap=1)
+    [question] = first.ask()
+    first.tell(question, "spam")
+    assert question.items not in [other.items for other in first.ask(3)]
+    [again] = second.ask()
+    second.tell(again, "spam")
+    assert (again.items, second.status()["to_review"]) == (question.items, 0)
+    assert [record["checked"] for record in second.status()["labelers"].values()] == [1, 1]

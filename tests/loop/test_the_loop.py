@@ -17,7 +17,7 @@ def test_questions_are_offered_before_any_answer(new_project):
     assert set(groups_of(project).values()) == {"unassigned"}
 
 
-@pytest.mark.parametrize("ask", ["pair", "label"])
+@pytest.mark.parametrize("ask", ["pair", "label", "grid"])
 def test_a_few_answers_group_every_item(new_project, ask):
     points, truth = blobs(6000, groups=4)
     project = new_project(ask=ask)
@@ -47,7 +47,7 @@ def test_an_empty_project_has_nothing_to_ask_or_export(new_project):
         project.model()
 
 
-@pytest.mark.parametrize("ask", ["pair", "label"])
+@pytest.mark.parametrize("ask", ["pair", "label", "grid"])
 def test_questions_end_when_all_is_placed_and_resume_with_new_items(new_project, ask):
     truth = {"0": "a", "1": "a", "2": "b", "3": "b"}
     project = new_project(ask=ask)
@@ -58,7 +58,7 @@ def test_questions_end_when_all_is_placed_and_resume_with_new_items(new_project,
     assert "3" in project.ask()[0].items
 
 
-@pytest.mark.parametrize("ask", ["pair", "label"])
+@pytest.mark.parametrize("ask", ["pair", "label", "grid"])
 @pytest.mark.parametrize(
     "rows",
     [
@@ -120,6 +120,18 @@ def test_a_bad_answer_is_refused_and_changes_nothing(new_project):
     assert project.status()["answers"] == 0
     project.tell(question, np.True_)
     assert project.status()["answers"] == 1
+
+
+def test_a_grid_takes_only_its_own_ids(new_project):
+    project = new_project(ask="grid")
+    project.add(blobs(40)[0])
+    [question] = project.ask()
+    assert len(set(question.items)) == 12
+    for wrong in (True, "3", [question.items[0]], ["stranger"]):
+        with pytest.raises(InputError):
+            project.tell(question, wrong)
+    project.tell(question, question.items[2:])
+    assert project.answers()["answer"].to_pylist() == ["same"] + ["different"] * 10
 
 
 def test_a_bad_option_is_named(new_project):

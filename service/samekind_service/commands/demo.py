@@ -33,9 +33,8 @@ def _picture(pixels: Any) -> str:
     from PIL import Image
 
     file = io.BytesIO()
-    Image.fromarray((255 - pixels * 15).astype(np.uint8)).resize(
-        (40, 40), Image.Resampling.BICUBIC
-    ).save(file, "png")
+    framed = np.pad(255 - pixels * 15.9, 1, constant_values=255).astype(np.uint8)
+    Image.fromarray(framed).resize((60, 60), Image.Resampling.BICUBIC).save(file, "png")
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
 
 

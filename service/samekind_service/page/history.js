@@ -23,7 +23,7 @@ export async function history(project) {
     show(list,
       who.value && h("div", {}, button(`Revert all by ${who.value}`, revertAll, { class: "no" })),
       table(["When", "Labeler", "Question", "Items", "Answer", "Status", ""], answers.map((row) => [
-        new Date(row.time).toLocaleString(), row.labeler, row.kind, row.items.map((id) => id ?? "(deleted)").join(", "),
+        h("time", {}, new Date(row.time).toLocaleString()), row.labeler, row.kind, row.items.map((id) => id ?? "(deleted)").join(", "),
         row.answer ?? "unsure", row.status, row.status === "counted" && button("Revert", () => revert({ question: row.question }))])),
       total > limit && button("More", () => ((limit *= 2), draw())));
   }

@@ -29,7 +29,7 @@ export function groupMap() {
     Object.assign(pen, { globalAlpha: 1, font: "600 24px system-ui", textAlign: "center", lineWidth: 7, lineJoin: "round" });
     Object.assign(pen, { fillStyle: style.color, strokeStyle: style.backgroundColor });
     for (const { group, center } of groups.length <= 30 ? groups : []) {
-      for (const write of [pen.strokeText, pen.fillText]) write.call(pen, group.slice(0, 20), place(center[0]), place(center[1]) + 8);
+      for (const write of [pen.strokeText, pen.fillText]) write.call(pen, group.slice(0, 20), place(center[0]), place(center[1]) - 36);
     }
     if (--frames > 0) requestAnimationFrame(paint);
   }

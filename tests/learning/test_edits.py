@@ -1,0 +1,85 @@
+"""An owner's edits, as entries of the answer log."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+from test_neighborhoods import ANSWERS, derived, groups, said, serials, undone
+
+from samekind.questions import Answer, Query
+
+
+def edit(kind, keys="", source="", target="", name=True, united=""):
+    return Answer(
+        Query(
+            str(next(serials)),
+            kind,
+            tuple(keys),
+            source=source,
+            target=target,
+            united=tuple(united),
+        ),
+        name,
+        "owner",
+        0,
+    )
+
+
+def items(hoods):
+    found = {
+        name: "".join(sorted(k for k in keys if "~" not in k))
+        for name, keys in groups(hoods).items()
+    }
+    return {name: keys for name, keys in found.items() if keys}
+
+
+STARS = [said("b", True, "a"), said("c", True, "a"), said("x", False, "a"), said("y", True, "x")]
+
+
+def test_moving_the_item_that_others_joined_through_moves_only_it():
+    move = edit("move", "a", target="x")
+    assert items(derived(*STARS, move)) == {"group-1": "bc", "group-2": "axy"}
+    assert items(derived(*STARS, move, undone(move))) == {"group-1": "abc", "group-2": "xy"}
+
+
+def test_a_split_leaves_the_id_behind_and_the_two_apart():
+    hoods = derived(*STARS, edit("move", "ab", source="a"))
+    assert items(hoods) == {"group-1": "c", "group-2": "xy", "group-3": "ab"}
+    assert hoods.of["a"].is_apart_from(hoods.of["c"])
+
+
+def test_a_merge_outweighs_earlier_answers_and_raises_no_conflict():
+    hoods = derived(
+        *STARS, said("b", False, "y"), edit("merge", source="x", target="a", united="abcxy")
+    )
+    assert (items(hoods), hoods.conflicts()) == ({"group-1": "abcxy"}, [])
+
+
+def test_names_can_be_changed_and_merged():
+    log = [said("a", "red"), said("b", "blue"), said("c", "green")]
+    renamed, merged = (
+        edit("merge", "", "=red", "=pink", "Pink"),
+        edit("merge", "", "=blue", "=pink", "Pink"),
+    )
+    assert items(derived(*log, renamed, merged)) == {"Pink": "ab", "green": "c"}
+    assert items(derived(*log, renamed, undone(renamed))) == {"red": "a", "blue": "b", "green": "c"}
+
+
+NODES = st.sampled_from([*"abcd", "=red", "=blue"])
+EDITS = st.one_of(
+    st.builds(
+        edit, st.just("move"), st.sampled_from(["a", "bc"]), st.just(""), NODES | st.just("")
+    ),
+    st.builds(
+        lambda pair: edit("merge", "", *pair), st.lists(NODES, min_size=2, max_size=2, unique=True)
+    ),
+    st.builds(edit, st.just("flag"), st.sampled_from("abc")),
+)
+
+
+@given(st.lists(ANSWERS | EDITS, max_size=20), st.randoms())
+def test_any_answers_and_edits_can_be_undone_in_any_order(log, random):
+    hoods = derived(*log)
+    for answer in random.sample(log, len(log)):
+        assert all(node in hood.nodes() for node, hood in hoods.of.items())
+        assert set(hoods.groups.values()) == {hood for hood in hoods.of.values() if hood.number}
+        hoods.absorb(undone(answer))
+    assert not (hoods.of or hoods.groups or hoods.overruled or hoods.flagged)
