@@ -25,9 +25,9 @@ class _Block:
 
     columns: list[Column]
     fill: Floats
-    """The median of each value, which stands in where it is missing."""
+    """What stands in for a missing value: the mean, or for a heavy tail the median."""
     tailed: Indices
-    """Values with heavy tails, which are drawn in by asinh((value - median) / spread)."""
+    """Values with heavy tails, which are drawn in by asinh((value - fill) / spread)."""
     spread: Floats
     side: int
     center: Floats
@@ -39,13 +39,17 @@ class _Block:
     def fit(cls, columns: list[Column], table: pa.Table) -> Self:
         values = _read(columns, table).astype(np.float64)
         values[:, np.isnan(values).all(0)] = 0
-        fill = np.nanmedian(values, 0)
-        values = np.where(np.isnan(values), fill, values)
+        missing, fill = np.isnan(values), np.nanmean(values, 0)
+        values = np.where(missing, fill, values)
         spans = np.ptp(values, axis=0)
         spans = spans[spans > 0]
         shared = len(spans) >= _WIDE and bool(spans.max() < 4 * np.median(spans))
         side = pictures.picture_side(values) if shared else 0
         tailed = np.zeros(0, np.int64) if shared else _heavy_tails(values)
+        fill[tailed] = (
+            np.nanmedian(np.where(missing, np.nan, values)[:, tailed], 0) if len(tailed) else 0
+        )
+        values = np.where(missing, fill, values)
         distances = np.abs(values[:, tailed] - fill[tailed])
         spread = np.array([np.median(d[d > 0]) for d in distances.T])
         shaped = _shaped(values.astype(np.float32), fill, tailed, spread, side).astype(np.float64)

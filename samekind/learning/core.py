@@ -11,7 +11,7 @@ from samekind.features.schema import Schema
 from samekind.features.tables import ID, KEY, NOVELTY, SEQ
 from samekind.learning import trend
 from samekind.learning.beliefs import Beliefs
-from samekind.learning.distill import distill
+from samekind.learning.distill import Distiller
 from samekind.learning.evidence import standing_groups
 from samekind.learning.fitting import Fitter, fitted_keys
 from samekind.learning.model import Model
@@ -52,6 +52,7 @@ class Core:
         self._fitter = Fitter(options, self.hoods)
         self._beliefs: Beliefs | None = None
         self._model: Model | None = None
+        self._distiller: Distiller | None = None
         self._loss = 0.0
         self._shown: set[str] = set()
         self._unheld: list[Record] = []
@@ -195,7 +196,10 @@ class Core:
         if self._model is None and beliefs is not None and beliefs.evidence.groups:
             names = [self.hoods.group_id(group) for group in beliefs.evidence.groups]
             latest = self._working.latest(trend.WINDOW, self.schema)
-            self._model, self._loss = distill(beliefs, names, self.options.encoder, latest)
+            if self._distiller is None or self._distiller.space is not beliefs.space:
+                self._distiller = Distiller(beliefs.space)
+            encoder = self.options.encoder
+            self._model, self._loss = self._distiller.distill(beliefs, names, encoder, latest)
         return self._model
 
     def view(self) -> pa.Table:

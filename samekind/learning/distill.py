@@ -1,5 +1,7 @@
 """Condense the beliefs about the working set into a model that is quick to apply."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
@@ -10,69 +12,112 @@ from samekind.features.tables import SEQ
 from samekind.learning import geometry, trend
 from samekind.learning.beliefs import Beliefs
 from samekind.learning.model import Model, closeness
+from samekind.learning.space import Space
 from samekind.learning.stacking import softmax
 
+_CELL_COUNTS = (48, 144, 432, 1296)
+_WORTH_MORE_CELLS = 0.003
+"""The accuracy that three times as many prototypes must gain."""
 _CHECKED_ROWS = 1500
 _KNOTS = 256
 
 
-def distill(
-    beliefs: Beliefs, names: list[str], encoder: str, latest: pa.Table
-) -> tuple[Model, float]:
-    """The model, and the accuracy that it is expected to lose on items outside the working set.
+class _Prototypes(NamedTuple):
+    points: Floats
+    starts: Indices
+    radius: float
+    sharpness: float
+    steepness: float
+    """The weight of the linear term."""
+    loss: float
 
-    A prototype is the mean of the rows of one group in one k-means cell. The cells last until the
-    next refresh, so nothing is reclustered. `latest` has the last items of the stream.
+
+class Distiller:
+    """A prototype is the mean of the rows of one group in one k-means cell.
+
+    The cells last as long as the space, so a new model reclusters nothing. There are as few as
+    will do, which is decided again whenever the answered rows have grown by half.
     """
-    space, evidence, groups = beliefs.space, beliefs.evidence, len(names)
-    count = 192 if groups <= 12 else 512 if groups <= 20 else 1024
-    if count not in space.cells:
-        space.cells[count] = _cells(space.points, count)
-    pairs, owner, sizes = np.unique(
-        beliefs.best * count + space.cells[count], return_inverse=True, return_counts=True
-    )
-    prototypes = _means(space.points, owner, len(pairs))
-    starts = np.searchsorted(pairs // count, np.arange(groups + 1))
 
-    # Weigh the two terms on rows that are each left out of their own prototype.
-    rows = np.flatnonzero(beliefs.current)
-    rows = rows[:: len(rows) // _CHECKED_ROWS + 1]
-    table = geometry.squared_distances(space.points[rows], prototypes)
-    own, size = (np.arange(len(rows)), owner[rows]), sizes[owner[rows]]
-    table[own] = np.where(size > 1, table[own] * (size / np.maximum(size - 1, 1)) ** 2, 1e12)
-    distances = np.full((len(rows), groups), 1e12, np.float32)
-    filled = np.diff(starts) > 0
-    distances[:, filled] = np.minimum.reduceat(table, starts[:-1][filled], 1)
-    radius = float(np.median(np.minimum(distances.min(1), space.points.var(0).sum()))) + 1e-6
-    linear = trend.Trend(space.values, space.seqs)
-    linear_scores = linear.scores(evidence.rows, beliefs.targets(), evidence.weights)
-    terms = np.stack([closeness(distances, radius), linear_scores[rows]], 1)
-    wanted = beliefs.probabilities[rows]
-    fair = distances[own[0], beliefs.best[rows]] < 1e11  # A group of one cannot be left out.
-    sharpness, steepness = _weigh(terms[fair], wanted[fair])
-    chosen = (sharpness * terms[:, 0] + steepness * terms[:, 1]).argmax(1)
-    loss = (wanted.max(1) - wanted[own[0], chosen]).mean()
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self._linear = trend.Trend(space.values, space.seqs)
+        self._cells: dict[int, Indices] = {}
+        self._count, self._decided_at = 0, 0
 
-    coefficients = linear.coefficients * np.float32(steepness)
-    knots = np.unique(np.linspace(0, len(space) - 1, _KNOTS).astype(int))
-    now = trend.levels(space.featurizer.transform(latest) @ space.axes, latest[SEQ].to_numpy())[-1]
-    levels = np.vstack([trend.levels(space.values, space.seqs)[knots], now])
-    model = Model(
-        groups=names,
-        featurizer=space.featurizer,
-        encoder=encoder,
-        projection=space.axes @ space.metric,
-        spherical=space.spherical,
-        prototypes=prototypes,
-        starts=starts,
-        radius=radius,
-        sharpness=sharpness,
-        slopes=space.axes @ coefficients[:-1],
-        knots=space.seqs[knots],
-        offsets=coefficients[-1] - levels @ coefficients[:-1],
-        familiarity=float(beliefs.familiarity.mean()),
-    )
-    return model, float(loss)
+    def distill(
+        self, beliefs: Beliefs, names: list[str], encoder: str, latest: pa.Table
+    ) -> tuple[Model, float]:
+        """The model, and the accuracy that it should lose on items outside the working set.
+
+        `latest` has the last items of the stream.
+        """
+        space, evidence = self.space, beliefs.evidence
+        linear = self._linear.scores(evidence.rows, beliefs.targets(), evidence.weights)
+        found = self._fewest(beliefs, linear)
+        coefficients = self._linear.coefficients * np.float32(found.steepness)
+        knots = np.unique(np.linspace(0, len(space) - 1, _KNOTS).astype(int))
+        now = trend.levels(space.featurizer.transform(latest) @ space.axes, latest[SEQ].to_numpy())
+        levels = np.vstack([trend.levels(space.values, space.seqs)[knots], now[-1]])
+        model = Model(
+            groups=names,
+            featurizer=space.featurizer,
+            encoder=encoder,
+            projection=space.axes @ space.metric,
+            spherical=space.spherical,
+            prototypes=found.points,
+            starts=found.starts,
+            radius=found.radius,
+            sharpness=found.sharpness,
+            slopes=space.axes @ coefficients[:-1],
+            knots=space.seqs[knots],
+            offsets=coefficients[-1] - levels @ coefficients[:-1],
+            familiarity=float(beliefs.familiarity.mean()),
+        )
+        return model, found.loss
+
+    def _fewest(self, beliefs: Beliefs, linear: Floats) -> _Prototypes:
+        if self._count and len(beliefs.evidence.rows) <= 1.5 * self._decided_at:
+            return self._prototypes(beliefs, linear, self._count)
+        self._decided_at, groups = len(beliefs.evidence.rows), len(beliefs.evidence.groups)
+        self._count, *more = [n for n in _CELL_COUNTS if n >= 4 * groups] or _CELL_COUNTS[-1:]
+        best = self._prototypes(beliefs, linear, self._count)
+        for count in more:
+            if best.loss < _WORTH_MORE_CELLS:
+                break
+            finer = self._prototypes(beliefs, linear, count)
+            if finer.loss > best.loss - _WORTH_MORE_CELLS:
+                break
+            best, self._count = finer, count
+        return best
+
+    def _prototypes(self, beliefs: Beliefs, linear: Floats, count: int) -> _Prototypes:
+        points, groups = self.space.points, linear.shape[1]
+        if count not in self._cells:
+            self._cells[count] = _cells(points, count)
+        pairs, owner, sizes = np.unique(
+            beliefs.best * count + self._cells[count], return_inverse=True, return_counts=True
+        )
+        prototypes = _means(points, owner, len(pairs))
+        starts = np.searchsorted(pairs // count, np.arange(groups + 1))
+
+        # Weigh the two terms on rows that are each left out of their own prototype.
+        rows = np.flatnonzero(beliefs.current) if beliefs.current.any() else np.arange(len(points))
+        rows = rows[:: len(rows) // _CHECKED_ROWS + 1]
+        table = geometry.squared_distances(points[rows], prototypes)
+        own, size = (np.arange(len(rows)), owner[rows]), sizes[owner[rows]]
+        table[own] = np.where(size > 1, table[own] * (size / np.maximum(size - 1, 1)) ** 2, 1e12)
+        distances = np.full((len(rows), groups), 1e12, np.float32)
+        filled = np.diff(starts) > 0
+        distances[:, filled] = np.minimum.reduceat(table, starts[:-1][filled], 1)
+        radius = float(np.median(np.minimum(distances.min(1), points.var(0).sum()))) + 1e-6
+        terms = np.stack([closeness(distances, radius), linear[rows]], 1)
+        wanted = beliefs.probabilities[rows]
+        fair = distances[own[0], beliefs.best[rows]] < 1e11  # A group of one cannot be left out.
+        sharpness, steepness = _weigh(terms[fair], wanted[fair])
+        chosen = (sharpness * terms[:, 0] + steepness * terms[:, 1]).argmax(1)
+        loss = float((wanted.max(1) - wanted[own[0], chosen]).mean())
+        return _Prototypes(prototypes, starts, radius, sharpness, steepness, loss)
 
 
 def _means(points: Floats, owner: Indices, count: int) -> Floats:

@@ -84,8 +84,9 @@ class Fitter:
             if last is None
             else last.prior
         )
+        discovery = None if last is None else last.discovery
         hint, change = options.expected_groups(), self.drift.change
-        beliefs = Beliefs(space, evidence, regression, prior, hint, change, last and last.discovery)
+        beliefs = Beliefs(space, evidence, regression, prior, hint, change, discovery)
         rounds = 2 if last is None and (evidence.columns < 0).any() else 1
         for _ in range(rounds if groups else 0):
             prior = self._clusterer.update(evidence, beliefs.targets())

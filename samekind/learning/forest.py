@@ -59,8 +59,8 @@ class RollingForest:
         drawn = np.searchsorted(np.cumsum(counts.data), draws).clip(max=counts.nnz - 1)
         leaders = np.where(totals > 0, counts.indices[drawn], groups).astype(np.int64) * size
         ballots = leaders.take(leaves) + np.arange(size)
-        votes = np.bincount(ballots.ravel(), minlength=(groups + 1) * size)[: groups * size]
-        votes = votes.astype(np.float32).reshape(groups, size).T
+        tally = np.bincount(ballots.ravel(), minlength=(groups + 1) * size)[: groups * size]
+        votes = tally.astype(np.float32).reshape(groups, size).T
 
         others = totals[fitted] - weights
         shares = np.where(others > 1e-2, 1 / np.maximum(others, 1e-2), 0).T

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -75,10 +76,11 @@ class Model:
         """Group, confidence and novelty of prepared or stored items."""
         best = np.empty(len(table), np.int32)
         confidence, novelty = np.empty((2, len(table)), np.float32)
-        start = 0
+        start, ranks = 0, np.arange(len(self.groups), dtype=np.int32)[:, None]
         for odds, nearest in self._chunks(table):
             chunk = slice(start, start := start + len(nearest))
-            best[chunk] = odds.argmax(0)
+            # The best group has odds of exactly 1. This is much quicker than argmax down columns.
+            best[chunk] = ((odds == 1) * ranks).max(0)
             confidence[chunk] = self.familiarity / odds.sum(0)
             novelty[chunk] = nearest / self.radius
         groups = pa.array(self.groups, pa.string()).take(best)
@@ -87,19 +89,18 @@ class Model:
     def _chunks(self, table: pa.Table) -> Any:
         """For each run of rows: (groups, rows) odds against the best, and the least distance."""
         table = items.completed(table, self.featurizer.schema)
-        step = max(256, _CHUNK_VALUES // len(self.projection))
+        step = min(max(1024, _CHUNK_VALUES // len(self.projection)), 8192)
         for start in range(0, len(table), step):
             chunk = table.slice(start, step)
             try:
                 features = self.featurizer.transform(chunk).T
             except RowError as error:
                 raise error.after(start) from None
-            points = self.projection.T @ features
-            if self.spherical:
-                points /= np.linalg.norm(points, axis=0) + np.float32(1e-12)
+            products = self._maps @ features
+            points, linear = products[: -len(self.groups)], products[-len(self.groups) :]
             distances = self._distances(points)
             logits = closeness(distances, self.radius) * np.float32(self.sharpness)
-            logits += self.slopes.T @ features
+            logits += linear
             if SEQ in chunk.column_names:
                 logits += self.offsets[np.searchsorted(self.knots, chunk[SEQ].to_numpy())].T
             else:
@@ -108,21 +109,30 @@ class Model:
             yield np.exp(np.maximum(logits, -40, out=logits), out=logits), distances.min(0)
 
     @cached_property
+    def _maps(self) -> Floats:
+        """One product gives the points, a spare line for `_distances`, and the linear term."""
+        return np.vstack([self.projection.T, 0 * self.projection[:, 0], self.slopes.T])
+
+    @cached_property
     def _augmented(self) -> Floats:
         """|p - x|² - |x|² is one product of these with x and a 1."""
         return np.hstack([-2 * self.prototypes, (self.prototypes**2).sum(1, keepdims=True)])
 
     def _distances(self, points: Floats) -> Floats:
         """(groups, rows): the squared distance to each group's nearest prototype."""
-        size = points.shape[1]
-        padded = np.vstack([points, np.ones(size, np.float32)])
-        distances = np.full((len(self.groups), size), 1e12, np.float32)
-        for group, (first, end) in enumerate(zip(self.starts, self.starts[1:], strict=False)):
-            step = max(64, _TILE_VALUES // max(end - first, 1))
-            for start in range(0, size if end > first else 0, step):
-                tile = slice(start, start + step)
-                (self._augmented[first:end] @ padded[:, tile]).min(0, out=distances[group, tile])
-        distances += np.einsum("ij,ij->j", points, points)
+        lengths = np.einsum("ij,ij->j", points, points)
+        if self.spherical:
+            points /= np.sqrt(lengths) + np.float32(1e-12)
+            lengths = np.sign(lengths)
+        points[-1] = 1
+        distances = np.full((len(self.groups), len(lengths)), 1e12, np.float32)
+        spans = [(g, a, b) for g, (a, b) in enumerate(pairwise(self.starts.tolist())) if b > a]
+        step = max(512, _TILE_VALUES // len(self.prototypes))
+        for start in range(0, len(lengths), step):
+            table = self._augmented @ points[:, start : start + step]
+            for group, first, end in spans:
+                np.minimum.reduce(table[first:end], out=distances[group, start : start + step])
+        distances += lengths
         return np.maximum(distances, 0, out=distances)
 
     def to_bytes(self) -> bytes:

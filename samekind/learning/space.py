@@ -69,8 +69,3 @@ class Space:
     @cached_property
     def row_of(self) -> dict[str, int]:
         return {key: row for row, key in enumerate(self.keys)}
-
-    @cached_property
-    def cells(self) -> dict[int, Indices]:
-        """The k-means cell of each row, by number of cells. Filled by whoever needs one."""
-        return {}

@@ -30,6 +30,22 @@ class Inbox(NamedTuple):
     erasure: bytes | None
 
 
+def has_work(project: Handle) -> bool:
+    """Whether the published results lag, a deletion waits, or items may have to expire."""
+    key, read = project.key, project.redis.pipeline()
+    fields, log, erasures = (
+        read.hgetall(key("state")).llen(key("log")).llen(key("erasures")).execute()
+    )
+    if not fields:
+        return False
+    state = State(fields)
+    progress = Progress(log, state["summaries"], state["revision"])._asdict()
+    lags = any(
+        state[f"{kind}_{k}"] != n for kind in ("stocked", "published") for k, n in progress.items()
+    )
+    return lags or erasures > 0 or state.options.retention_days is not None
+
+
 class Desk:
     def __init__(self, project: Handle) -> None:
         self._project, self._key = project, project.key

@@ -70,12 +70,14 @@ def test_a_team_finds_each_group_once(team):
 
 def test_a_conflict_is_put_to_someone_else(team):
     first, second = team(2, blobs(60)[0], ask="label")
-    second.tell(second.ask()[0], "other")
-    first.import_answers([{"id": "7", "label": "spam"}])
-    first.import_answers([{"id": "7", "label": "ham", "labeler": "a third"}])
-    assert first.status()["conflicts"][0]["items"] == ["7"]
-    assert ("7",) not in [question.items for question in first.ask(3)]
-    assert ("7",) in [question.items for question in second.ask(3)]
+    [question] = second.ask()
+    second.tell(question, "other")
+    item = "8" if question.items == ("7",) else "7"
+    first.import_answers([{"id": item, "label": "spam"}])
+    first.import_answers([{"id": item, "label": "ham", "labeler": "a third"}])
+    assert first.status()["conflicts"][0]["items"] == [item]
+    assert (item,) not in [question.items for question in first.ask(3)]
+    assert (item,) in [question.items for question in second.ask(3)]
 
 
 def test_an_abandoned_question_that_others_have_settled_is_withdrawn(team):

@@ -14,8 +14,8 @@ from samekind.store.desk import Desk
 from samekind.store.projects import FencedError, Store
 from samekind.store.queue import Queue
 from samekind_workers import scorer as scorer_module
-from samekind_workers.learner import Seat
 from samekind_workers.scorer import Scorer
+from samekind_workers.seat import Seat
 
 
 @pytest.fixture

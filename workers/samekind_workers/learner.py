@@ -1,158 +1,19 @@
 """The learner actor. It hosts the core of each project that has something to do."""
 
-import json
 import time
-from dataclasses import dataclass, field
 
 import redis
 
-from samekind import codec
 from samekind.errors import NotFoundError
-from samekind.features.tables import ID, KEY, SEQ
-from samekind.learning import reports
-from samekind.learning.core import Core
-from samekind.store import roster
-from samekind.store.archive import Archive
 from samekind.store.connection import LEARNERS_CHANNEL
-from samekind.store.desk import Desk, Inbox, Progress
+from samekind.store.desk import has_work
 from samekind.store.projects import FencedError, Handle
-from samekind.store.queue import Queue
+from samekind_workers.seat import Seat
 from samekind_workers.worker import Worker, log
 
-_SPARE_QUESTIONS = 3
-_PUBLISH_SECONDS = 0.5
-_SNAPSHOT_SUMMARIES, _SNAPSHOT_BYTES = 64, 32 << 20
 _ROUND_SECONDS = 1.0
-_SWEEP_SECONDS = 600.0
-
-
-class Seat:
-    """One project's core, kept in step with the store."""
-
-    def __init__(self, project: Handle) -> None:
-        self._project, self._archive, self._queue = project, Archive(project), Queue(project)
-        self._desk = Desk(project)
-        state = project.state()
-        self._core = Core(state.options, self._archive.read)
-        self._core.configure(state.options, state.schema)
-        if snapshot := self._desk.snapshot():
-            self._core.restore(snapshot)
-        self._read = Progress(0, state["snapshot_summaries"], 0)
-        self._stocked: Progress | None = None
-        self._published: Progress | None = None
-        self._has_more = True
-        self._shown: set[str] = set()
-        self._unsaved_bytes = 0
-        self._published_at = self._swept_at = self._expired_at = -1e9
-
-    def step(self, worker: str) -> bool:
-        """Returns whether there are results left to publish."""
-        inbox = self._desk.inbox()
-        self._catch_up(inbox)
-        if inbox.erasure is not None:
-            request = json.loads(inbox.erasure)
-            if inbox.state["archived_to"] >= request["end"]:
-                rows = self._erase(worker, request["ids"], request["end"], 0)
-                self._desk.finish_erasure(inbox.erasure, rows)
-                return True
-        self._restock(inbox)
-        watched = {
-            name for name in ("map", "members") if inbox.state[f"watch_{name}"] > time.time()
-        }
-        behind = self._published != self._read or not watched <= self._shown
-        if behind and time.monotonic() > self._published_at + _PUBLISH_SECONDS:
-            self._publish(watched)
-            behind = False
-        unsaved = self._read.summaries - inbox.state["snapshot_summaries"]
-        if unsaved >= _SNAPSHOT_SUMMARIES or self._unsaved_bytes > _SNAPSHOT_BYTES:
-            self._save()
-        self._tidy(worker, inbox)
-        return behind
-
-    def _catch_up(self, inbox: Inbox) -> None:
-        self._core.configure(inbox.state.options, inbox.state.schema)
-        for number in range(self._read.summaries, inbox.progress.summaries):
-            summary = self._desk.summary(inbox.state, number)
-            self._core.observe(codec.table_from_bytes(summary))
-            self._unsaved_bytes += len(summary)
-        if inbox.progress.log > self._read.log:
-            answers = self._queue.log(self._read.log, inbox.progress.log)
-            keys = {key for answer in answers for key in answer.query.keys} - self._core.ids.keys()
-            records = self._queue.records(list(keys))
-            for answer in answers:
-                self._core.absorb(answer, [records[k] for k in answer.query.keys if k in records])
-        self._read = inbox.progress
-
-    def _restock(self, inbox: Inbox) -> None:
-        demand = max(inbox.state["demand"], 1)
-        # Whoever has just asked will answer before asking again, and that brings a new plan.
-        if self._stocked == self._read and not (self._has_more and inbox.stock < demand):
-            return
-        stale = {query.id for query in inbox.open if self._core.is_settled(query)}
-        pending = [query for query in inbox.open if query.id not in stale]
-        wanted = demand + _SPARE_QUESTIONS
-        queries = self._core.plan(wanted, pending)
-        self._stocked, self._has_more = self._read, len(queries) == wanted
-        stocked = {
-            **self._read._asdict(),
-            "asked_about": inbox.state["asked_about"],
-            "all": int(not self._has_more),
-            "enough": int(self._core.is_good_enough()),
-        }
-        records = self._core.records(self._desk.lacking(queries))
-        self._desk.stock(queries, records, list(stale), stocked)
-
-    def _publish(self, watched: set[str]) -> None:
-        core = self._core
-        parts = {"report": reports.report(core), "directory": reports.directory(core)}
-        parts |= {name: reports.overview(core, name == "members") for name in watched}
-        self._desk.publish(self._read, core.model(), core.view(), parts)
-        self._published, self._published_at, self._shown = self._read, time.monotonic(), watched
-
-    def _save(self) -> None:
-        self._desk.save_snapshot(self._read.summaries, self._core.snapshot())
-        self._unsaved_bytes = 0
-
-    def _erase(self, worker: str, ids: list[str], end: int, before: int) -> int:
-        """Every step may be repeated, so a crash midway only delays the deletion."""
-        rows = self._archive.erase(worker, ids, end, before)
-        self._archive.sweep(roster.living(self._project.store))
-        named = set(ids)
-        keys = {
-            record[KEY]
-            for record in self._queue.all_records()
-            if (record[ID] in named and record[SEQ] < end) or record[SEQ] < before
-        }
-        self._desk.erase_items(keys)
-        self._core.forget(ids, before, keys)
-        self._save()
-        self._publish(set())
-        self._stocked = None
-        return rows
-
-    def _tidy(self, worker: str, inbox: Inbox) -> None:
-        now, days = time.monotonic(), inbox.state.options.retention_days
-        if now > self._swept_at + _SWEEP_SECONDS:
-            self._swept_at = now
-            self._archive.sweep(roster.living(self._project.store))
-        if days is not None and now > self._expired_at + min(days * 86400 / 20, 3600):
-            self._expired_at, oldest = now, time.time() - days * 86400
-            segments = self._archive.segments()
-            before = min(
-                [inbox.state["archived_to"], *(s.first for s in segments if s.time > oldest)]
-            )
-            if segments and segments[0].first < before:
-                self._erase(worker, [], before, before)
-                self._project.store.scrub()
-
-
-@dataclass
-class _Agenda:
-    seats: dict[str, Seat] = field(default_factory=dict)
-    unpublished: set[str] = field(default_factory=set)
-    resting: dict[str, float] = field(default_factory=dict)
-    """Projects that failed or were taken over, and when to try them again."""
-    next_round: float = 0.0
+_IDLE_SEATS, _IDLE_SECONDS = 4, 120.0
+"""A seat takes about 150 MB, so only this many projects keep theirs once they fall idle."""
 
 
 class LearnerHost(Worker):
@@ -162,36 +23,51 @@ class LearnerHost(Worker):
 
     def __init__(self, redis_url: str, archive: str) -> None:
         super().__init__(redis_url, archive)
-        self._agenda = _Agenda()
+        self._seats: dict[str, Seat] = {}
+        self._unpublished: set[str] = set()
+        self._busy_at: dict[str, float] = {}
+        self._resting: dict[str, float] = {}
+        """Projects that failed or were taken over, and when to try them again."""
+        self._next_round = 0.0
 
     def step(self) -> None:
-        agenda = self._agenda
-        due = self.presence.rung(0.05 if agenda.unpublished else 0.5) | agenda.unpublished
-        if time.monotonic() > agenda.next_round:  # Calls are lost while Redis restarts.
-            agenda.next_round = time.monotonic() + _ROUND_SECONDS
-            due |= {project.uid for project in self.store.projects().values()} | agenda.seats.keys()
+        due = self.presence.rung(0.05 if self._unpublished else 0.5) | self._unpublished
+        now = time.monotonic()
+        if now > self._next_round:  # Calls are lost while Redis restarts.
+            self._next_round = now + _ROUND_SECONDS
+            projects = self.store.projects().values()
+            due |= {project.uid for project in projects if has_work(project)}
+            self._vacate({project.uid for project in projects}, now)
             self.store.empty_trash()
-        agenda.unpublished = set()
+        self._unpublished = set()
         for uid in due:
-            if time.monotonic() > agenda.resting.get(uid, 0):
+            if now > self._resting.get(uid, 0):
+                self._busy_at[uid] = now
                 self._visit(Handle(self.store, uid))
 
+    def _vacate(self, existing: set[str], now: float) -> None:
+        by_activity = sorted(self._seats.keys() & existing, key=self._busy_at.__getitem__)
+        idle = [uid for uid in by_activity if now > self._busy_at[uid] + _IDLE_SECONDS]
+        self._seats = {
+            uid: self._seats[uid] for uid in by_activity if uid not in idle[:-_IDLE_SEATS]
+        }
+
     def _visit(self, project: Handle) -> None:
-        agenda, uid = self._agenda, project.uid
+        uid = project.uid
         # Out of the list while it works: after any failure it is built again from the store.
-        seat = agenda.seats.pop(uid, None)
+        seat = self._seats.pop(uid, None)
         try:
             seat = seat or Seat(project)
             if seat.step(self.name()):
-                agenda.unpublished.add(uid)
-            agenda.seats[uid] = seat
+                self._unpublished.add(uid)
+            self._seats[uid] = seat
         except NotFoundError:
             pass
         except FencedError:
-            agenda.resting[uid] = time.monotonic() + 10
+            self._resting[uid] = time.monotonic() + 10
         except redis.RedisError:
             raise
         except Exception as error:
             log.exception("project %s: the learner failed", uid)
-            agenda.resting[uid] = time.monotonic() + 5
+            self._resting[uid] = time.monotonic() + 5
             project.report_fault(f"the learner failed with {type(error).__name__}; see the log")

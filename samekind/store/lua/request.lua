@@ -3,4 +3,7 @@
 local id = ARGV[1]
 if call('ZSCORE', key.leases, id) or call('HEXISTS', key.answered, id) == 1 then return 0 end
 keep(id, ARGV[2], 3)
+for _, item in ipairs(cjson.decode(ARGV[2]).keys) do
+  if call('HEXISTS', key.items, item) == 0 then return 0 end  -- It has been deleted.
+end
 return call('ZADD', key.requested, 'NX', now_seconds(), id)

@@ -1,0 +1,139 @@
+"""One project in the learner actor."""
+
+import json
+import time
+
+from samekind import codec
+from samekind.features.tables import ID, KEY, SEQ
+from samekind.learning import reports
+from samekind.learning.core import Core
+from samekind.store import roster
+from samekind.store.archive import Archive
+from samekind.store.desk import Desk, Inbox, Progress
+from samekind.store.projects import Handle
+from samekind.store.queue import Queue
+
+_SPARE_QUESTIONS = 3
+_PUBLISH_SECONDS = 0.5
+_SNAPSHOT_SUMMARIES, _SNAPSHOT_BYTES = 64, 32 << 20
+_SWEEP_SECONDS = 600.0
+
+
+class Seat:
+    """One project's core, kept in step with the store."""
+
+    def __init__(self, project: Handle) -> None:
+        self._project, self._archive, self._queue = project, Archive(project), Queue(project)
+        self._desk = Desk(project)
+        state = project.state()
+        self._core = Core(state.options, self._archive.read)
+        self._core.configure(state.options, state.schema)
+        if snapshot := self._desk.snapshot():
+            self._core.restore(snapshot)
+        self._read = Progress(0, state["snapshot_summaries"], 0)
+        self._stocked: Progress | None = None
+        self._published: Progress | None = None
+        self._has_more = True
+        self._shown: set[str] = set()
+        self._unsaved_bytes = 0
+        self._published_at = self._swept_at = self._expired_at = -1e9
+
+    def step(self, worker: str) -> bool:
+        """Returns whether there are results left to publish."""
+        inbox = self._desk.inbox()
+        self._catch_up(inbox)
+        if inbox.erasure is not None:
+            request = json.loads(inbox.erasure)
+            if inbox.state["archived_to"] >= request["end"]:
+                rows = self._erase(worker, request["ids"], request["end"], 0)
+                self._desk.finish_erasure(inbox.erasure, rows)
+                return True
+        self._restock(inbox)
+        watched = {
+            name for name in ("map", "members") if inbox.state[f"watch_{name}"] > time.time()
+        }
+        behind = self._published != self._read or not watched <= self._shown
+        if behind and time.monotonic() > self._published_at + _PUBLISH_SECONDS:
+            self._publish(watched)
+            behind = False
+        unsaved = self._read.summaries - inbox.state["snapshot_summaries"]
+        if unsaved >= _SNAPSHOT_SUMMARIES or self._unsaved_bytes > _SNAPSHOT_BYTES:
+            self._save()
+        self._tidy(worker, inbox)
+        return behind
+
+    def _catch_up(self, inbox: Inbox) -> None:
+        self._core.configure(inbox.state.options, inbox.state.schema)
+        for number in range(self._read.summaries, inbox.progress.summaries):
+            summary = self._desk.summary(inbox.state, number)
+            self._core.observe(codec.table_from_bytes(summary))
+            self._unsaved_bytes += len(summary)
+        if inbox.progress.log > self._read.log:
+            answers = self._queue.log(self._read.log, inbox.progress.log)
+            keys = {key for answer in answers for key in answer.query.keys} - self._core.ids.keys()
+            records = self._queue.records(list(keys))
+            for answer in answers:
+                self._core.absorb(answer, [records[k] for k in answer.query.keys if k in records])
+        self._read = inbox.progress
+
+    def _restock(self, inbox: Inbox) -> None:
+        demand = max(inbox.state["demand"], 1)
+        # Whoever has just asked will answer before asking again, and that brings a new plan.
+        if self._stocked == self._read and not (self._has_more and inbox.stock < demand):
+            return
+        stale = {query.id for query in inbox.open if self._core.is_settled(query)}
+        pending = [query for query in inbox.open if query.id not in stale]
+        wanted = demand + _SPARE_QUESTIONS
+        queries = self._core.plan(wanted, pending)
+        self._stocked, self._has_more = self._read, len(queries) == wanted
+        stocked = {
+            **self._read._asdict(),
+            "asked_about": inbox.state["asked_about"],
+            "all": int(not self._has_more),
+            "enough": int(self._core.is_good_enough()),
+        }
+        records = self._core.records(self._desk.lacking(queries))
+        self._desk.stock(queries, records, list(stale), stocked)
+
+    def _publish(self, watched: set[str]) -> None:
+        core = self._core
+        parts = {"report": reports.report(core), "directory": reports.directory(core)}
+        parts |= {name: reports.overview(core, name == "members") for name in watched}
+        self._desk.publish(self._read, core.model(), core.view(), parts)
+        self._published, self._published_at, self._shown = self._read, time.monotonic(), watched
+
+    def _save(self) -> None:
+        self._desk.save_snapshot(self._read.summaries, self._core.snapshot())
+        self._unsaved_bytes = 0
+
+    def _erase(self, worker: str, ids: list[str], end: int, before: int) -> int:
+        """Every step may be repeated, so a crash midway only delays the deletion."""
+        rows = self._archive.erase(worker, ids, end, before)
+        self._archive.sweep(roster.living(self._project.store))
+        named = set(ids)
+        keys = {
+            record[KEY]
+            for record in self._queue.all_records()
+            if (record[ID] in named and record[SEQ] < end) or record[SEQ] < before
+        }
+        self._desk.erase_items(keys)
+        self._core.forget(ids, before, keys)
+        self._save()
+        self._publish(set())
+        self._stocked = None
+        return rows
+
+    def _tidy(self, worker: str, inbox: Inbox) -> None:
+        now, days = time.monotonic(), inbox.state.options.retention_days
+        if now > self._swept_at + _SWEEP_SECONDS:
+            self._swept_at = now
+            self._archive.sweep(roster.living(self._project.store))
+        if days is not None and now > self._expired_at + min(days * 86400 / 20, 3600):
+            self._expired_at, oldest = now, time.time() - days * 86400
+            segments = self._archive.segments()
+            before = min(
+                [inbox.state["archived_to"], *(s.first for s in segments if s.time > oldest)]
+            )
+            if segments and segments[0].first < before:
+                self._erase(worker, [], before, before)
+                self._project.store.scrub()
