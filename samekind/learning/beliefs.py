@@ -1,5 +1,6 @@
 """The answers and the clusterer combined: what is believed about each row."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,7 +17,9 @@ from samekind.learning.stacking import softmax
 def softened(probabilities: Floats, power: float = 0.6) -> Floats:
     """The clusterer is tuned on the items that it chose to ask about, which leaves it too sure
     of the others, and leaves too little room for the runners-up."""
-    powers = np.exp(np.float32(power) * np.log(probabilities))
+    powers = np.log(probabilities)
+    powers *= np.float32(power)
+    np.exp(powers, out=powers)
     powers /= powers.sum(1, keepdims=True)
     return powers
 
@@ -26,7 +29,7 @@ def posterior(prior: Floats, newness: Floats, votes: Floats, slip: float) -> Flo
     groups = prior.shape[1]
     known = (1 - newness[:, None]) * (0.98 * softened(prior) + 0.02 / max(groups, 1))
     logits = np.log(np.hstack([known, newness[:, None]]))
-    logits[:, :groups] += votes * np.log((1 - slip) / slip)
+    logits[:, :groups] += votes * math.log((1 - slip) / slip)
     return softmax(logits)
 
 
@@ -88,38 +91,40 @@ class Beliefs:
             self.prior[rows], self.newness[rows], self.evidence.votes, self.evidence.slip
         )
 
+    @cached_property
     def targets(self) -> Floats:
-        """(rows, groups) to train on: a member's group, and for an item being placed the odds."""
-        evidence = self.evidence
-        targets = np.zeros_like(self.prior)
-        member = evidence.columns[:, None] >= 0
-        targets[evidence.rows] = evidence.allowed()
-        if not member.all():
-            targets[evidence.rows] = np.where(
-                member, targets[evidence.rows], self.placements[:, :-1]
-            )
+        """(fitted rows, groups) to train on: a member's group, or the odds of one being placed."""
+        columns = self.evidence.columns
+        targets = (columns[:, None] == np.arange(self.prior.shape[1])).astype(np.float32)
+        if (waiting := columns < 0).any():
+            odds = self.placements[waiting, :-1]
+            targets[waiting] = np.where(odds >= 0.03 * odds.max(1, keepdims=True), odds, 0)
         return targets
 
     @cached_property
     def probabilities(self) -> Floats:
-        probabilities, rows = softened(self.prior, 0.7), self.evidence.rows
-        answered = self.targets()[rows] + 1e-12
-        probabilities[rows] = answered / answered.sum(1, keepdims=True)
+        probabilities = softened(self.prior, 0.7)
+        probabilities[self.evidence.rows] = self.targets / self.targets.sum(1, keepdims=True)
         return probabilities
 
     @cached_property
     def best(self) -> Indices:
-        return self.probabilities.argmax(1)
+        ranks = np.arange(self.prior.shape[1], dtype=np.int16)
+        best = ((self.prior == self.prior.max(1, keepdims=True)) * ranks).max(1).astype(np.int64)
+        best[self.evidence.rows] = self.targets.argmax(1)
+        return best
+
+    def _sureness(self, probabilities: Floats) -> Floats:
+        sureness = probabilities.max(1) * self.familiarity
+        sureness[self.evidence.rows] = self.targets.max(1)
+        return sureness
 
     @cached_property
     def confidence(self) -> Floats:
         """The chance that `best` is right."""
         if not self.evidence.groups:
             return np.zeros(len(self.space), np.float32)
-        confidence = self.probabilities.max(1) * self.familiarity
-        member = self.evidence.columns >= 0
-        confidence[self.evidence.rows] = np.where(member, 1, self.placements[:, :-1].max(1))
-        return confidence
+        return self._sureness(self.probabilities)
 
     @cached_property
     def current(self) -> Mask:
@@ -128,10 +133,9 @@ class Beliefs:
     @cached_property
     def doubt(self) -> Floats:
         """How much there is to learn at each row."""
-        doubt, rows = 1 - self.confidence, self.evidence.rows
-        if self.evidence.groups:
-            doubt = 1 - softened(self.prior).max(1) * self.familiarity
-            doubt[rows] = 1 - self.confidence[rows]
+        doubt = 1 - (
+            self._sureness(softened(self.prior)) if self.evidence.groups else self.confidence
+        )
         return doubt * np.where(self.current, np.float32(1), np.float32(0.02))
 
     @cached_property

@@ -53,7 +53,7 @@ class Distiller:
         `latest` has the last items of the stream.
         """
         space, evidence = self.space, beliefs.evidence
-        linear = self._linear.scores(evidence.rows, beliefs.targets(), evidence.weights)
+        linear = self._linear.scores(evidence.rows, beliefs.targets, evidence.weights)
         found = self._fewest(beliefs, linear)
         coefficients = self._linear.coefficients * np.float32(found.steepness)
         knots = np.unique(np.linspace(0, len(space) - 1, _KNOTS).astype(int))

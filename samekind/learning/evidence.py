@@ -64,9 +64,8 @@ class Evidence:
         slip = hoods.reliability.error_rate()
         between = np.zeros((len(groups), len(groups)))
         for group, column in column_of.items():
-            for rival, net in group.net.items():
-                if rival in column_of:
-                    between[column, column_of[rival]] = net
+            rivals = [rival for rival in group.net if rival in column_of]
+            between[column, [column_of[rival] for rival in rivals]] = [group.net[r] for r in rivals]
         named = np.array([group.name is not None for group in groups], bool)
         between[np.outer(named, named) | np.eye(len(groups), dtype=bool)] = -NEVER
         between = between.clip(-NEVER, 0)

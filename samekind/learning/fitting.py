@@ -89,7 +89,7 @@ class Fitter:
         beliefs = Beliefs(space, evidence, regression, prior, hint, change, discovery)
         rounds = 2 if last is None and (evidence.columns < 0).any() else 1
         for _ in range(rounds if groups else 0):
-            prior = self._clusterer.update(evidence, beliefs.targets())
+            prior = self._clusterer.update(evidence, beliefs.targets)
             beliefs = replace(beliefs, prior=prior, last_discovery=None)
         return beliefs
 

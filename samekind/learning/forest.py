@@ -21,9 +21,8 @@ class RollingForest:
         self._owed = 0.0
 
     def grow(self, rows: Indices, targets: Floats, weights: Floats, answers: int) -> None:
-        given = targets[rows]
-        placed = given.max(1) > 0.5
-        rows, weights, labels = rows[placed], weights[placed], given.argmax(1)[placed]
+        placed = targets.max(1) > 0.5
+        rows, weights, labels = rows[placed], weights[placed], targets.argmax(1)[placed]
         if not len(rows):
             return
         # Late answers change less, and their trees cost more.
@@ -42,9 +41,8 @@ class RollingForest:
 
     def votes(self, rows: Indices, targets: Floats, weights: Floats) -> Floats:
         """The share of trees in which each group leads a row's leaf, its own answer left out."""
-        size, groups = targets.shape
-        given = targets[rows]
-        labels, weights = given.argmax(1), given.max(1) * weights
+        size, groups = len(self._values), targets.shape[1]
+        labels, weights = targets.argmax(1), targets.max(1) * weights
         starts = np.append(0, np.cumsum(self._leaves.max(1) + 1))
         leaves = self._leaves + starts[:-1, None]
         fitted = leaves[:, rows]

@@ -90,7 +90,7 @@ class Planner:
         """Each grid is about the group with most to settle: its possible twins, and its edges."""
         beliefs, groups = self.beliefs, self.beliefs.evidence.groups
         twins = checks.twins(beliefs)
-        worth = np.sort(twins.clip(0), 1)[:, -8:].sum(1) + 0.05 * beliefs.doubt @ beliefs.prior
+        worth = np.sort(twins.clip(0), 1)[:, -8:].sum(1) + 0.02 * beliefs.doubt @ beliefs.prior
         urgent = {want.target for want in wants if want.value == np.inf}
         worth[[group in urgent for group in groups]] = np.inf
         for query in self.pending:
@@ -153,7 +153,7 @@ class Planner:
         """With `column`, items to compare with that group."""
         beliefs = self.beliefs
         share = np.ones(len(self._space)) if column is None else beliefs.prior[:, column]
-        rows = np.array(self._picks(count, share**0.25), np.int64)
+        rows = np.array(self._picks(count, share**0.2), np.int64)
         values = beliefs.doubt[rows] * share[rows] * [beliefs.stake_of(row) for row in rows]
         if self._kind != "label":
             values = values / beliefs.expected_questions[rows]

@@ -1,12 +1,14 @@
 """Kernel ridge regression on the working set. An item enters or leaves by one rank-one update."""
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import blas
 
 from samekind.arrays import Floats, Indices
 
 NOISE = 0.05
 _PROBES, _NEAR = 256, 64
+_SPARE_ROWS = 256
 _UPDATES_BEFORE_REBUILD = 64
 
 
@@ -33,12 +35,14 @@ class KernelRegression:
 
     def _rebuild(self, rows: Indices, weights: Floats) -> None:
         self.rows, self._weights = rows, weights
-        self._buffer = np.empty((len(rows) + 256, len(self.kernel)), np.float32)
-        self._buffer[: len(rows)] = self.kernel[rows]
+        self._buffers = np.empty((2, len(rows) + _SPARE_ROWS, len(self.kernel)), np.float32)
+        self.similarities[:] = self.kernel[rows]
         self._find_owners(np.arange(len(self.kernel)))
         gram = self.similarities[:, rows].astype(np.float64)
-        self._inverse = np.linalg.inv(gram + np.diag(NOISE / weights))
-        spread = self._inverse.astype(np.float32) @ self.similarities
+        inverse = np.linalg.inv(gram + np.diag(NOISE / weights))
+        # Updates take their coefficients from this, in double precision, or errors would compound.
+        self._inverse = np.asfortranarray(np.pad(inverse, (0, _SPARE_ROWS)))
+        spread = np.matmul(inverse.astype(np.float32), self.similarities, out=self._spread)
         self.variance = np.maximum(1 - np.einsum("ij,ij->j", spread, self.similarities), 0)
         # The covariance, given the fitted rows, of each row with the probes and with its nearest.
         self._far_covariance = (
@@ -55,7 +59,17 @@ class KernelRegression:
 
     @property
     def similarities(self) -> Floats:
-        return self._buffer[: len(self.rows)]
+        return self._buffers[0, : len(self.rows)]
+
+    @property
+    def _spread(self) -> Floats:
+        """(fitted rows, rows): how much of each answer reaches each row."""
+        return self._buffers[1, : len(self.rows)]
+
+    @property
+    def _leverage(self) -> Floats:
+        slack = self._inverse.diagonal()[: len(self.rows)] * NOISE / self._weights
+        return (1 - slack).astype(np.float32)
 
     def fit_rows(self, rows: Indices, weights: Floats) -> None:
         """Hold exactly these rows. `self.rows` has them in an order of its own."""
@@ -63,7 +77,8 @@ class KernelRegression:
         wanted[rows] = weights
         leaving = self.rows[wanted[self.rows] != self._weights]
         coming = rows[~np.isin(rows, np.setdiff1d(self.rows, leaving))]
-        if len(leaving) + len(coming) > _UPDATES_BEFORE_REBUILD or len(rows) > len(self._buffer):
+        changes = len(leaving) + len(coming)
+        if changes > _UPDATES_BEFORE_REBUILD or len(rows) > self._buffers.shape[1]:
             self._rebuild(rows, weights)
             return
         for row in leaving:
@@ -72,52 +87,53 @@ class KernelRegression:
             self._add(row, wanted[row])
 
     def _shift(self, direction: Floats, sign: int) -> None:
-        direction = direction.astype(np.float32)
         self.variance = np.maximum(self.variance + sign * direction**2, 0)
         blas.sger(
             sign, direction, direction[self.probes], a=self._far_covariance.T, overwrite_a=True
         )
         self._near_covariance += direction.take(self._near) * (sign * direction)[:, None]
 
+    def _update(self, column: Floats, amount: float, reach: Floats) -> None:
+        """Add amount * column column' to the inverse. `reach` is column @ similarities."""
+        blas.dger(amount, column, column, a=self._inverse, overwrite_a=True)
+        blas.sger(amount, reach, column[: len(self.rows)], a=self._spread.T, overwrite_a=True)
+        direction = reach * np.float32(abs(amount) ** 0.5)
+        self._shift(direction, -1 if amount > 0 else 1)
+
     def _add(self, row: int, weight: float) -> None:
-        size = len(self.rows)
-        known = self.similarities[:, row].astype(np.float64)
-        solved = self._inverse @ known
-        pivot = max(1 - float(known @ solved), 0) + NOISE / weight
-        self._shift(
-            (self.kernel[row] - solved.astype(np.float32) @ self.similarities) / pivot**0.5, -1
-        )
-        inverse = np.zeros((size + 1, size + 1))
-        inverse[:size, :size] = self._inverse
-        border = np.append(solved, -1)
-        self._inverse = blas.dger(1 / pivot, border, border, a=inverse.T, overwrite_a=True).T
-        self._buffer[size] = self.kernel[row]
+        size, known = len(self.rows), np.zeros(len(self._inverse))
+        known[:size] = self.similarities[:, row]
+        column = self._inverse @ known
+        pivot = max(1 - float(known @ column), 0) + NOISE / weight
+        column[size] = -1
+        self._buffers[0, size], self._buffers[1, size] = self.kernel[row], 0
+        self.rows, self._weights = np.append(self.rows, row), np.append(self._weights, weight)
+        self._update(column, 1 / pivot, column[: size + 1].astype(np.float32) @ self.similarities)
         self.owners[self.kernel[row] > self.likeness] = row
         self.likeness = np.maximum(self.likeness, self.kernel[row])
-        self.rows, self._weights = np.append(self.rows, row), np.append(self._weights, weight)
 
     def _remove(self, index: int) -> None:
-        column, last = self._inverse[index].copy(), len(self.rows) - 1
-        self._shift(column.astype(np.float32) @ self.similarities / column[index] ** 0.5, 1)
-        inverse = blas.dger(
-            -1 / column[index], column, column, a=self._inverse.T, overwrite_a=True
-        ).T
+        row, column, last = self.rows[index], self._inverse[:, index].copy(), len(self.rows) - 1
+        self._update(
+            column, -1 / column[index], column[: last + 1].astype(np.float32) @ self.similarities
+        )
         # The last row takes the place that is freed.
-        inverse[index], self._buffer[index] = inverse[last], self._buffer[last]
-        inverse[:, index] = inverse[:, last]
-        self._inverse = inverse[:last, :last].copy()
+        self._buffers[:, index] = self._buffers[:, last]
+        for side in (self._inverse, self._inverse.T):
+            side[index] = side[last]
+            side[last] = 0
         order = np.arange(last)
         order[index : index + 1] = last
-        orphans = np.flatnonzero(self.owners == self.rows[index])
         self.rows, self._weights = self.rows[order], self._weights[order]
-        self._find_owners(orphans)
+        self._find_owners(np.flatnonzero(self.owners == row))
 
-    def scores(self, targets: Floats) -> Floats:
-        """`targets` has a line for every row. A fitted row is scored as if it were left out."""
-        given = targets[self.rows]
-        coefficients = self._inverse @ given
-        scores = (coefficients.T.astype(np.float32) @ self.similarities).T
-        scores[self.rows] = given - coefficients / self._inverse.diagonal()[:, None]
+    def scores(self, rows: Indices, targets: Floats) -> Floats:
+        """From the targets of the fitted rows. Each of those is scored as if it were left out."""
+        sorter = np.argsort(rows)
+        given = targets[sorter[np.searchsorted(rows, self.rows, sorter=sorter)]]
+        scores = (sparse.csr_array(given.T) @ self._spread).T
+        leverage = self._leverage[:, None]
+        scores[self.rows] = (scores[self.rows] - leverage * given) / (1 - leverage)
         return scores
 
     def explained(self, weights: Floats) -> Floats:
@@ -137,8 +153,7 @@ class KernelRegression:
 
     def covariance_of(self, rows: Indices) -> Floats:
         """(rows, rows of the working set), given the fitted rows."""
-        solved = self.similarities[:, rows].T.astype(np.float64) @ self._inverse
-        return self.kernel[rows] - solved.astype(np.float32) @ self.similarities
+        return self.kernel[rows] - self._spread[:, rows].T @ self.similarities
 
     def _find_owners(self, among: Indices) -> None:
         likeness = np.vstack([np.zeros(len(among), np.float32), self.similarities[:, among]])
@@ -147,6 +162,6 @@ class KernelRegression:
 
     def left_out_variance(self) -> Floats:
         """`variance`, with each fitted row's own answer left out."""
-        variance = self.variance.copy()
-        variance[self.rows] = np.maximum(1 / self._inverse.diagonal() - NOISE / self._weights, 0)
+        variance, leverage = self.variance.copy(), self._leverage
+        variance[self.rows] = np.maximum(NOISE / self._weights * leverage / (1 - leverage), 0)
         return variance

@@ -31,8 +31,8 @@ class Trend:
         known = self._design[rows].astype(np.float64)
         weighted = known.T * weights
         solver = np.linalg.solve(weighted @ known + self._ridge * np.eye(len(weighted)), weighted)
-        self.coefficients = (solver @ targets[rows]).astype(np.float32)
+        self.coefficients = solver.astype(np.float32) @ targets
         scores = (self.coefficients.T @ self._design.T).T
-        leverage = np.einsum("ij,ji->i", known, solver)[:, None]
-        scores[rows] = (scores[rows] - leverage * targets[rows]) / (1 - leverage)
+        leverage = np.einsum("ij,ji->i", known, solver)[:, None].astype(np.float32)
+        scores[rows] = (scores[rows] - leverage * targets) / (1 - leverage)
         return scores

@@ -37,12 +37,13 @@ def trained(new_project):
 def test_missing_and_new_values_are_scored(trained):
     rows = [
         {"age": float("nan"), "plan": "paid", "spend": 52},
-        {"age": 21, "plan": "never seen", "spend": "N/A"},
+        {"age": 21, "plan": "never seen", "spend": 2},
+        {"age": 21, "plan": "free", "spend": "N/A"},
         {"age": 62, "spend": 51},
     ]
     ids = trained.add(rows)
-    assert [groups_of(trained)[item] for item in ids] == ["paid", "free", "paid"]
-    assert trained.predict(rows)["group"].to_pylist() == ["paid", "free", "paid"]
+    assert [groups_of(trained)[item] for item in ids] == ["paid", "free", "free", "paid"]
+    assert trained.predict(rows)["group"].to_pylist() == ["paid", "free", "free", "paid"]
 
 
 @pytest.mark.parametrize("value", [float("inf"), "-Infinity", 1e300, "12 apples"])

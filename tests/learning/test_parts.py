@@ -28,13 +28,17 @@ def test_updating_the_regression_equals_fitting_it_afresh():
         rows = np.delete(np.arange(step * 2, step * 5 + 3), step)
         stepwise.fit_rows(rows, np.ones(len(rows)))
     afresh.fit_rows(rows, np.ones(len(rows)))
-    np.testing.assert_allclose(stepwise.scores(targets), afresh.scores(targets), atol=1e-3)
+    np.testing.assert_allclose(
+        *(each.scores(rows, targets[rows]) for each in (stepwise, afresh)), atol=1e-3
+    )
     np.testing.assert_allclose(
         stepwise.explained(targets[:, 0]), afresh.explained(targets[:, 0]), rtol=1e-2
     )
-    held_out = afresh.scores(targets)[rows[0]]
+    held_out = afresh.scores(rows, targets[rows])[rows[0]]
     afresh.fit_rows(rows[1:], np.ones(len(rows) - 1))
-    np.testing.assert_allclose(held_out, afresh.scores(targets)[rows[0]], atol=1e-3)
+    np.testing.assert_allclose(
+        held_out, afresh.scores(rows[1:], targets[rows[1:]])[rows[0]], atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("batch", BATCH_RULES)

@@ -19,8 +19,8 @@ class Clusterer(Protocol):
     def update(self, evidence: Evidence, targets: Floats) -> Floats:
         """Take the changed answers, without reclustering.
 
-        `targets` and the result are (rows of the working set, groups). An answered row's
-        result leaves its own answer out, so that a wrong answer stands out.
+        `targets` is (evidence's rows, groups), and the result (rows of the working set, groups).
+        An answered row's result leaves its own answer out, so that a wrong answer stands out.
         """
 
 

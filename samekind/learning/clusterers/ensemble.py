@@ -58,8 +58,8 @@ class Ensemble:
 
         self._forest.grow(rows, targets, evidence.weights, len(new))
         # Groups come first in memory: sums and maxima over them are several times quicker so.
-        scores = np.empty((3, *targets.T.shape), np.float32)
-        scores[0] = self._regression.scores(targets).T
+        scores = np.empty((3, len(evidence.groups), len(keys)), np.float32)
+        scores[0] = self._regression.scores(rows, targets).T
         scores[1] = np.log(self._forest.votes(rows, targets, evidence.weights).T + np.float32(0.05))
         scores[2] = self._trend.scores(rows, targets, evidence.weights).T
         weights = self._weights.astype(np.float32)
