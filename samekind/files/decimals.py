@@ -85,7 +85,7 @@ class Decimals:
             cause = (
                 f"{quoted(column[row].as_py())} does not use this file's decimal mark {decimal!r}"
             )
-            raise RowError(row, cause, name)
+            raise RowError(row, f"{cause} (is its role 'category'?)", name)
         joined = pc.replace_substring_regex(column, rf"(\d)[{other}{_SPACES}](\d\d)", r"\1\2")
         joined = pc.replace_substring_regex(joined, rf"(\d)[{other}{_SPACES}](\d\d)", r"\1\2")
         return pc.if_else(fits, pc.replace_substring(joined, ",", "."), column)

@@ -20,6 +20,7 @@ from samekind.store.connection import FORMAT_KEY, PROJECTS_KEY, TRASH_KEY
 from samekind.store.files import Files
 
 T = TypeVar("T")
+DURABLE = {"maxmemory-policy": "noeviction", "appendonly": "yes", "appendfsync": "always"}
 _NAME = re.compile(r"\w[\w .-]{0,99}")
 _parsed_schema = lru_cache(256)(Schema.from_json)
 _parsed_options = lru_cache(256)(Options.model_validate_json)
@@ -118,6 +119,21 @@ class Store:
     def check_format(self) -> None:
         self.redis.set(FORMAT_KEY, codec.FORMAT, nx=True)
         codec.check_format(int(self.redis.get(FORMAT_KEY)), "the stored data")
+
+    def check_durability(self) -> None:
+        """Refuse a Redis that would drop what it has acknowledged."""
+        info = self.redis.info()
+        found = {
+            "maxmemory-policy": info.get("maxmemory_policy", "noeviction"),
+            "appendonly": "yes" if info.get("aof_enabled", 1) else "no",
+        }
+        with suppress(redis.ResponseError):  # A hosted Redis may forbid CONFIG.
+            found |= self.redis.config_get("appendfsync")
+        for name, needed in DURABLE.items():
+            if found.get(name, needed) != needed:
+                raise InputError(
+                    f"Redis has {name} {found[name]}, which can lose data; set it to {needed}"
+                )
 
     def projects(self) -> dict[str, Handle]:
         found = sorted(self.redis.hgetall(PROJECTS_KEY).items())

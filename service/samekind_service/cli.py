@@ -1,6 +1,5 @@
 """The command line. It only declares: heavy imports wait until a command runs."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -30,7 +29,7 @@ Url = Annotated[str | None, Option(help=f"The server. [default: http://127.0.0.1
 Token = Annotated[str | None, Option(help="The token. [default: the local server's]")]
 Labeler = Annotated[str | None, Option(help="Your name. [default: your login]")]
 Kind = Literal["pair", "label", "grid"]
-Ignore = Annotated[list[str] | None, Option(help="Columns to keep, but neither use nor show.")]
+Ignore = Annotated[list[str] | None, Option(help="Columns to keep, but not use or show: a,b")]
 Roles = Annotated[list[str] | None, Option("--column", help="Set a role, as in zip=category.")]
 Encoding = Annotated[str | None, Option(help="Such as cp1252. [default: UTF-8]")]
 Delimiter = Annotated[str | None, Option(help="Between cells. [default: found in the file]")]
@@ -139,8 +138,12 @@ def ingest(
         "date_order": date_order,
         "encoder": encoder,
     }
-    given |= {"ignore": ignore, "roles": parsing.pairs(column), **parsing.settings(option)}
-    options = {name: value for name, value in given.items() if value not in (None, {})}
+    given |= {
+        "ignore": parsing.names(ignore),
+        "roles": parsing.pairs(column),
+        **parsing.settings(option),
+    }
+    options = {name: value for name, value in given.items() if value not in (None, {}, [])}
     source = _source(file, encoding, delimiter, decimal, header)
     ingest.run(_client(url, token), project, source, options, labels, wait)
 
@@ -321,7 +324,7 @@ def simulate(
     from samekind.simulation import Team
     from samekind_service.commands import parsing, simulate
 
-    options = {"ask": ask, "ignore": ignore or [], "roles": parsing.pairs(column)}
+    options = {"ask": ask, "ignore": parsing.names(ignore), "roles": parsing.pairs(column)}
     simulate.run(
         _source(file, encoding, delimiter, decimal, header).whole(),
         truth,
@@ -348,7 +351,4 @@ def main() -> None:
         command(prog_name="samekind")
     except (SamekindError, OSError) as error:
         cause = f"{error.filename}: {error.strerror}" if getattr(error, "filename", None) else error  # type: ignore[union-attr]
-        print("error:", *str(cause).splitlines(), file=sys.stderr, flush=True)
-        # A thread may be blocked on standard input, which a normal exit would wait for.
-        sys.stdout.flush()
-        os._exit(1)
+        sys.exit(" ".join(["error:", *str(cause).splitlines()]))

@@ -66,3 +66,15 @@ def test_the_demo_sorts_the_digits():
     )
     scores = [float(line.split()[-1]) for line in done.stdout.splitlines() if "Rand" in line]
     assert (done.returncode, scores[-1] > 0.8) == (0, True), done.stdout + done.stderr
+
+
+def test_the_api_and_the_workers_can_run_apart(addresses, tmp_path):
+    shared = "--redis-url", addresses[0], "--archive", addresses[1]
+    points, truth = blobs(500)
+    with Server(tmp_path, "--role", "api", *shared) as api:
+        project = api.client().create_project("p")
+        project.add(points)
+        assert project.status()["backlog"] == 500
+        with Server(tmp_path, "--role", "workers", "--workers", "1", *shared):
+            answer(project, truth, 12)
+            assert ari(project, truth) == 1

@@ -11,7 +11,7 @@ from samekind.store import published, roster, shards
 from samekind.store.archive import Archive
 from samekind.store.connection import FORMAT_KEY
 from samekind.store.desk import Desk
-from samekind.store.projects import FencedError, Store
+from samekind.store.projects import DURABLE, FencedError, Store
 from samekind.store.queue import Queue
 from samekind_workers import scorer as scorer_module
 from samekind_workers.scorer import Scorer
@@ -107,3 +107,16 @@ def test_data_from_a_later_format_is_refused(project):
     project.redis.set(FORMAT_KEY, 99)
     with pytest.raises(InputError, match="format 99"):
         project.store.check_format()
+
+
+@pytest.mark.parametrize(
+    ("name", "lax"), [("maxmemory-policy", "allkeys-lru"), ("appendfsync", "no")]
+)
+def test_a_redis_that_could_lose_data_is_refused(project, name, lax):
+    project.store.check_durability()
+    project.redis.config_set(name, lax)
+    try:
+        with pytest.raises(InputError, match=f"{name} {lax}"):
+            project.store.check_durability()
+    finally:
+        project.redis.config_set(name, DURABLE[name])

@@ -9,6 +9,10 @@ from samekind.errors import InputError
 from samekind.features import tables
 
 
+def names(words: list[str] | None) -> list[str]:
+    return [name.strip() for word in words or () for name in word.split(",") if name.strip()]
+
+
 def pairs(words: list[str] | None) -> dict[str, str]:
     for word in words or ():
         if "=" not in word:

@@ -1,9 +1,7 @@
 """The file or pipe that a command reads."""
 
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
@@ -29,7 +27,8 @@ class Source:
         decimal: str | None = None,
         header: bool | None = None,
     ) -> Self:
-        file = sys.stdin.buffer if name == "-" else Path(name).open("rb")  # noqa: SIM115
+        # Not sys.stdin: the interpreter cannot exit while a thread is blocked in reading that.
+        file = open(0 if name == "-" else name, "rb")  # noqa: SIM115
         delimiter = "\t" if delimiter in ("\\t", "tab") else delimiter
         return cls(name, file, ReadOptions(None, encoding, delimiter, decimal, header))
 

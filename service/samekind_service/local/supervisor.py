@@ -139,6 +139,7 @@ def _opened(redis_url: str, archive: str, log: Path | None) -> "Store":
         raise InputError(f"bad --redis-url or --archive: {error}") from None
     while True:
         try:
+            store.check_durability()
             store.check_format()
             return store
         except redis.BusyLoadingError:

@@ -1,6 +1,6 @@
 // Answers wait here, across reloads, until the service has them. Sending one twice is harmless.
 
-import { call } from "./api.js";
+import { call, session } from "./api.js";
 import { toast } from "./dom.js";
 
 const PREFIX = "outbox:";
@@ -12,7 +12,7 @@ const waiting = () => Object.keys(localStorage).filter((key) => key.startsWith(P
 
 export function enqueue(method, path, parts) {
   const key = `${PREFIX}${Date.now()}-${String(serial++).padStart(8, "0")}-${Math.random()}`;
-  localStorage.setItem(key, JSON.stringify([method, path, parts]));
+  localStorage.setItem(key, JSON.stringify([method, path, { ...parts, token: session.token }]));
   return flush();
 }
 
@@ -27,7 +27,6 @@ async function drain() {
     try {
       await call(...JSON.parse(localStorage.getItem(key)));
     } catch (error) {
-      if (error.status === 401) return toast("Your link is no longer valid. Open a new one to send your answers.");
       if (error.passing) {
         await new Promise((resolve) => setTimeout(resolve, 1000));
         continue;
