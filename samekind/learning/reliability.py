@@ -3,7 +3,9 @@
 import math
 from collections import Counter
 
-_PRIOR_ERRORS, _PRIOR_TESTS = 0.3, 10.0
+USUAL_ERROR_RATE = 0.03
+_PRIOR_TESTS = 10.0
+_PRIOR_ERRORS = USUAL_ERROR_RATE * _PRIOR_TESTS
 
 
 def _odds(rate: float) -> float:

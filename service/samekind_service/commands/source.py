@@ -28,7 +28,7 @@ class Source:
         header: bool | None = None,
     ) -> Self:
         # Not sys.stdin: the interpreter cannot exit while a thread is blocked in reading that.
-        file = open(0 if name == "-" else name, "rb")  # noqa: SIM115
+        file = open(0 if name == "-" else name, "rb")  # noqa: SIM115, PTH123
         delimiter = "\t" if delimiter in ("\\t", "tab") else delimiter
         return cls(name, file, ReadOptions(None, encoding, delimiter, decimal, header))
 
