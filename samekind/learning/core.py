@@ -58,7 +58,7 @@ class Core:
         self._unheld: list[Record] = []
         self._stale = self._must_refresh = False
         self._arrived = self._novel = self._seen_at_refresh = self._answers_at_refresh = 0
-        self._seen_when_drained = 0
+        self._seen_when_drained = self._open = 0
 
     def configure(self, options: Options, schema: Schema) -> None:
         self._stale |= options != self.options
@@ -121,6 +121,8 @@ class Core:
         if self._must_refresh or answers >= max(32, 2 * before):
             return True
         wait = max(2, before // 50) if self._novel >= 3 else max(8, before // 10)
+        # A refresh holds up everyone, so a large team goes through several rounds between two.
+        wait = max(wait, 20 * (self._open - 8))
         grown = self.seen >= 1.25 * self._seen_at_refresh
         return self._arrived > 0 and (grown or answers - before >= wait)
 
@@ -140,6 +142,7 @@ class Core:
 
     def plan(self, count: int, pending: Sequence[Query]) -> list[Query]:
         """The best `count` questions, given those that are open. Fewer if there are no more."""
+        self._open = len(pending)
         self._shown = {key for query in pending[-512:] for key in query.keys}
         if not count or self.is_good_enough():
             return []

@@ -13,7 +13,7 @@ from samekind.store.desk import Desk, Inbox, Progress
 from samekind.store.projects import Handle
 from samekind.store.queue import Queue
 
-_SPARE_QUESTIONS = 3
+_SPARE_QUESTIONS, _MOST_SPARE = 3, 64
 _PUBLISH_SECONDS = 0.5
 _SNAPSHOT_SUMMARIES, _SNAPSHOT_BYTES = 64, 32 << 20
 _SWEEP_SECONDS = 600.0
@@ -83,7 +83,7 @@ class Seat:
             return
         stale = {query.id for query in inbox.open if self._core.is_settled(query)}
         pending = [query for query in inbox.open if query.id not in stale]
-        wanted = demand + _SPARE_QUESTIONS
+        wanted = demand + max(_SPARE_QUESTIONS, min(len(pending) - 8, _MOST_SPARE))
         queries = self._core.plan(wanted, pending)
         self._stocked, self._has_more = self._read, len(queries) == wanted
         stocked = {
