@@ -64,6 +64,7 @@ def test_a_team_finds_each_group_once(team):
     points, truth = blobs(1500, groups=5)
     labelers = team(8, points)
     together(8, lambda i: answer(labelers[i], truth, 12))
+    answer(labelers[0], truth, 15)  # A group founded in the last round is still to be compared.
     assert labelers[0].status()["groups"] == 5
     assert ari(labelers[0], truth) > 0.98
 

@@ -3,7 +3,7 @@
 import re
 
 from playwright.sync_api import expect
-from support import ari, eventually, groups_of
+from support import eventually, groups_of
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
@@ -26,6 +26,13 @@ def answers_reach(project, count):
     eventually(lambda: project.status()["answers"] == count)
 
 
+def assert_every_verdict_is_true(project):
+    rows, truth = project.answers().to_pylist(), project.truth
+    assert {row["answer"] for row in rows} == {"same", "different"}
+    for row in rows:
+        assert (row["answer"] == "same") == (truth[row["id"]] == truth[row["other_id"]])
+
+
 def test_pairs_by_keyboard_from_an_invite_link(visit, fruit):
     project = fruit(instructions="Compare the kinds.")
     page = visit(project.invite(), "Labeler one")
@@ -33,7 +40,7 @@ def test_pairs_by_keyboard_from_an_invite_link(visit, fruit):
     for _ in range(20):
         answer_pair(page)
     answers_reach(project, 20)
-    assert ari(project, project.truth) == 1
+    assert_every_verdict_is_true(project)
     assert list(project.status()["labelers"]) == ["Labeler one"]
     assert "invite" not in page.url
     expect(page.get_by_role("link", name="settings")).to_have_count(0)
@@ -71,7 +78,7 @@ def test_grids_by_touch_on_a_phone_in_the_dark(visit, fruit):
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
         page.get_by_role("button", name="Done").tap()
     answers_reach(project, 12)
-    assert ari(project, project.truth) > 0.9
+    assert_every_verdict_is_true(project)
 
 
 def test_undo_unsure_and_flag(visit, fruit):
