@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from samekind import BusyError, InputError
-from samekind.features.tables import SEQ
+from samekind.features.tables import KEY, SEQ
 from samekind.store import published, roster, shards
 from samekind.store.archive import Archive
 from samekind.store.connection import FORMAT_KEY
@@ -49,6 +49,14 @@ def test_a_full_backlog_stops_producers_but_not_labelers(project, scorer):
     assert add(project, 1, limit=1) == 3
     [question] = Queue(project).lease("one", 1)
     assert Queue(project).tell(question.id, "name", "one") == "counted"
+
+
+def test_a_stock_emptied_by_a_deletion_does_not_pass_for_the_end_of_the_work(project, scorer):
+    add(project, 0)
+    scorer.step()
+    Seat(project).step("learner")
+    Desk(project).erase_items({record[KEY] for record in Queue(project).all_records()})
+    assert project.run("lease", "one", 1, 60, 1, -1, -1) == b"wait"
 
 
 def test_a_learner_presumed_dead_cannot_write(project):
