@@ -22,6 +22,7 @@ _LOG = pa.schema(
         **dict.fromkeys(("question", "kind", "id", "other_id", "answer", "labeler"), pa.string()),
         "time": pa.timestamp("ms", "UTC"),
         "status": pa.string(),
+        "because": pa.string(),
     }
 )
 
@@ -97,6 +98,8 @@ def in_words(answer: Answer, ids: Mapping[str, str]) -> str | None:
         return (
             "not " + ", ".join(ids.get(key, "(deleted)") for key in value) if value else "all same"
         )
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {share:.0%}" for name, share in value.items())
     if isinstance(value, bool):
         edits = {"flag": "junk", "move": "moved", "merge": "merged"}
         return edits.get(answer.query.kind, "same" if value else "different")
@@ -108,9 +111,12 @@ def log_table(log: Sequence[Answer], ids: Mapping[str, str]) -> pa.Table:
     rows = []
     for answer, status in with_statuses(log):
         query, value = answer.query, answer.value
-        for key in (query.keys or ("",)) if query.is_edit else query.subjects:
+        for key in (
+            (query.keys or ("",)) if query.is_edit or query.kind == "rule" else query.subjects
+        ):
             said = replace(answer, value=key not in value) if isinstance(value, tuple) else answer
             other = ids.get(query.partner) if query.kind in ("pair", "grid") else None
             about = query.id, query.kind, ids.get(key), other, in_words(said, ids)
-            rows.append((*about, answer.labeler, int(answer.time * 1000), status))
+            because = ", ".join(answer.because) or None
+            rows.append((*about, answer.labeler, int(answer.time * 1000), status, because))
     return tables.from_tuples(rows, _LOG)

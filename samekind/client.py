@@ -2,7 +2,7 @@
 
 import getpass
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 from urllib.parse import quote
 from uuid import uuid4
@@ -20,7 +20,7 @@ from samekind.features.tables import ID
 from samekind.learning.model import Model
 from samekind.options import Options
 from samekind.project import Project, id_of
-from samekind.questions import Question, checked_count
+from samekind.questions import Question, checked_count, checked_value
 
 _BATCH_BYTES = 4 << 20
 _BATCH_ROWS = 100_000
@@ -139,12 +139,15 @@ class RemoteProject(Project):
             map(Question.of, self.request("POST", "/questions", json=body).json()["questions"])
         )
 
-    def tell(self, question: Question | str, answer: Any) -> None:
+    def tell(self, question: Question | str, answer: Any, because: Sequence[str] = ()) -> None:
         value = answer.tolist() if isinstance(answer, np.generic | np.ndarray) else answer
         value = list(map(str, value)) if isinstance(value, list | tuple | set) else value
-        if not isinstance(value, bool | int | str | list | None):
-            raise InputError(f"{quoted(value)} is no answer: give a bool, a name, ids or None")
-        body = {"labeler": self._client.labeler, "answer": value}
+        if isinstance(value, Mapping):
+            value = checked_value("rule", value, Options.of(), ())
+        if not isinstance(value, bool | int | str | list | dict | None):
+            raise InputError(f"{quoted(value)} is no answer: give a bool, a name, ids or shares")
+        columns = [because] if isinstance(because, str) else list(map(str, because))
+        body = {"labeler": self._client.labeler, "answer": value, "because": columns}
         self._has_written = True
         self.request("PUT", f"/answers/{quote(id_of(question), safe='')}", json=body)
 

@@ -20,7 +20,7 @@ from samekind.learning.sampling import summarize
 from samekind.local_queue import LocalQueue
 from samekind.options import Options
 from samekind.project import Project, id_of
-from samekind.questions import Answer, Question, checked_count, checked_value
+from samekind.questions import Answer, Question, checked_columns, checked_count, checked_value
 
 _PART_BYTES = 16 << 20
 
@@ -80,7 +80,9 @@ class Learner(Project):
             model, held = core.model(), core.held() if self._has_own_ids else None
             watched = None if held is None else held[ID].combine_chunks()
             for table in _regrouped(self._unobserved):
-                core.observe(summarize(scored(table, model), self.options.seed, watched))
+                core.observe(
+                    summarize(scored(table, model, rated=True), self.options.seed, watched)
+                )
             self._unobserved = []
         if self.options.retention_days is not None:
             oldest = self._clock() - self.options.retention_days * 86400
@@ -99,11 +101,12 @@ class Learner(Project):
             queue.lease(query, now, self.options.lease_seconds)
         return [items.question_for(query, queue.items_of(query)) for query in queries]
 
-    def tell(self, question: Question | str, answer: Any) -> None:
+    def tell(self, question: Question | str, answer: Any, because: Sequence[str] = ()) -> None:
         query = self._queue.find(id_of(question))
         shown = [self._queue.records.get(key, {}) for key in query.keys]
         value = checked_value(query.kind, answer, self.options, shown)
-        self._log(Answer(query, value, self.labeler, self._clock()))
+        columns = checked_columns(because, self._core.schema)
+        self._log(Answer(query, value, self.labeler, self._clock(), because=columns))
 
     def undo(self, question: Question | str) -> None:
         query = self._queue.find(id_of(question))

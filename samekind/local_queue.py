@@ -1,13 +1,13 @@
 """The question queue and answer log of a `Learner`."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from samekind.errors import NotFoundError
 from samekind.features.tables import KEY
 from samekind.options import Options
-from samekind.questions import Answer, Query, Record, same_value
+from samekind.questions import Answer, Query, Record
 
 
 @dataclass
@@ -55,7 +55,7 @@ class LocalQueue:
         if answer.action == "undo":
             if self.standing.pop(answer.query.id, None) is None:
                 return False
-        elif earlier is not None and same_value(earlier.value, answer.value):
+        elif earlier is not None and earlier.comparable() == answer.comparable():
             return False
         else:
             self.standing[answer.query.id] = answer
@@ -70,6 +70,9 @@ class LocalQueue:
         self.leases = {
             q: t for q, t in self.leases.items() if keys.isdisjoint(self.queries[q].keys)
         }
+        for query in self.queries.values():
+            if query.conditions and not keys.isdisjoint(query.keys):
+                self.queries[query.id] = replace(query, conditions=())
         return keys
 
     def stored(self) -> dict[str, Any]:

@@ -13,6 +13,7 @@ UNASSIGNED = "unassigned"
 ADJUSTABLE = frozenset(
     {
         "budget",
+        "costs",
         "groups",
         "instructions",
         "lease_seconds",
@@ -28,6 +29,11 @@ ADJUSTABLE = frozenset(
 Role = Literal[
     "number", "category", "boolean", "date", "vector", "text", "image", "display", "id", "ignore"
 ]
+Kind = Literal["pair", "label", "grid", "rule"]
+Strategy = Literal[
+    "auto", "random", "uncertainty", "representative", "explore-consolidate", "min-max", "npu",
+    "density", "dwus", "dual", "comb", "llpr", "agq", "agq+",
+]  # fmt: skip
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARS, pattern=r"\S")]
 
 
@@ -39,10 +45,16 @@ def fold(name: str) -> str:
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    ask: Literal["pair", "label", "grid"] = "pair"
-    strategy: Literal["auto", "random", "uncertainty"] = "auto"
-    batch: Literal["diverse", "top-k"] = "diverse"
-    clusterer: Literal["ensemble"] = "ensemble"
+    ask: Literal[Kind, "mixed"] = "pair"
+    costs: dict[Kind, Annotated[float, Field(gt=0)]] = Field(
+        {"pair": 1, "label": 2, "grid": 5, "rule": 8}, min_length=1
+    )
+    rule_items: int = Field(16, ge=1, le=200)
+    hierarchy: bool = True
+    strategy: Strategy = "auto"
+    batch: Literal["diverse", "top-k", "matching"] = "diverse"
+    clusterer: Literal["ensemble", "mpck", "feature-select"] = "ensemble"
+    merge: Literal["center-greedy", "distance-greedy"] = "center-greedy"
     seed: int = Field(0, ge=0, lt=2**63)
     n_groups: int | None = Field(None, ge=1, le=1_000_000)
 
@@ -72,6 +84,8 @@ class Options(BaseModel):
             values = {**values, "ignore": [values["ignore"]]}
         if isinstance(values, dict) and isinstance(values.get("groups"), list | tuple):
             values = {**values, "groups": dict.fromkeys(map(str, values["groups"]), "")}
+        if isinstance(values, dict) and values.get("strategy") in ("agq", "agq+"):
+            values = {"ask": "rule", **values}
         return values
 
     @model_validator(mode="after")
@@ -110,6 +124,11 @@ class Options(BaseModel):
             math.inf if self.budget is None else self.budget,
             math.inf if self.question_share is None else int(self.question_share * items + 1e-9),
         )
+
+    @property
+    def names_groups(self) -> bool:
+        """Whether every answer gives a group's name."""
+        return self.ask in ("label", "rule")
 
     def expected_groups(self) -> int | None:
         return len(self.groups) if self.locked else self.n_groups

@@ -25,10 +25,11 @@ class Project(ABC):
         """Lease up to `count` questions. An empty list means that there is nothing to ask."""
 
     @abstractmethod
-    def tell(self, question: Question | str, answer: Any) -> None:
-        """A pair takes a bool, a label a name, and a grid the ids that do not belong.
+    def tell(self, question: Question | str, answer: Any, because: Sequence[str] = ()) -> None:
+        """A pair takes a bool, a label a name, a grid the ids that do not belong, and a rule
+        `{name: share}`. None is unsure. `because` has the columns that decided it.
 
-        None is unsure. Repeating an answer changes nothing; giving another replaces your first.
+        Repeating an answer changes nothing; giving another replaces your first.
         """
 
     @abstractmethod

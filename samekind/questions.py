@@ -3,16 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from numbers import Real
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from samekind import limits
+from samekind.conditions import Condition
 from samekind.errors import InputError, quoted
+from samekind.features.schema import FEATURES, Schema
 from samekind.features.tables import ID, KEY
 from samekind.options import UNASSIGNED, Options, fold
 
-Value = bool | str | tuple[str, ...] | None
+Value = bool | str | tuple[str, ...] | dict[str, float] | None
 Record = dict[str, Any]
 """One item as plain values, by column name."""
 
@@ -24,11 +27,16 @@ class Question:
     id: str
     kind: str
     items: tuple[str, ...]
-    """Item ids: two for a pair, one for a label, and for a grid the one to match, then the rest."""
+    """Item ids: two for a pair, one for a label, and for a grid the one to match, then the rest.
+
+    For a rule, some items that meet its conditions.
+    """
     fields: tuple[Record, ...] = field(default=(), compare=False, repr=False)
     """For each item, the cells that a labeler may see."""
     suggestions: tuple[str, ...] = field(default=(), compare=False, repr=False)
-    """For a label, the known names, likeliest first."""
+    """For a label or a rule, the known names, likeliest first."""
+    conditions: tuple[Condition, ...] = field(default=(), compare=False, repr=False)
+    """For a rule: of the items that meet all of these, what share is in each group?"""
 
     @classmethod
     def of(cls, sent: Mapping[str, Any]) -> Self:
@@ -65,6 +73,8 @@ class Query:
     """For an owner's edit, the groups that it is from and to, as nodes of the answers' graph."""
     united: tuple[str, ...] = ()
     """For a merge, the answered items of both groups. What set them apart no longer counts."""
+    conditions: tuple[Condition, ...] = ()
+    """They quote an item's cells, so they stay out of the log and are erased with it."""
 
     @property
     def is_edit(self) -> bool:
@@ -103,10 +113,19 @@ class Answer:
     labeler: str
     time: float
     action: Literal["answer", "undo", "late"] = "answer"
+    because: tuple[str, ...] = ()
+    """The columns that the labeler marked as deciding."""
 
     def stored(self) -> dict[str, Any]:
-        query = {**vars(self.query), "suggestions": self.query.suggestions[:1]}
+        query = {**vars(self.query), "suggestions": self.query.suggestions[:1], "conditions": ()}
         return {**vars(self), "query": query}
+
+    def comparable(self) -> Any:
+        """Equal for two answers that say the same."""
+        value: Any = fold(self.value) if isinstance(self.value, str) else self.value
+        if isinstance(value, dict):
+            value = sorted((fold(name), share) for name, share in value.items())
+        return value, self.because
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> Self:
@@ -125,6 +144,8 @@ def checked_value(kind: str, value: object, options: Options, shown: Sequence[Re
         return value
     if kind == "label":
         return checked_name(value, options)
+    if kind == "rule":
+        return _checked_shares(value, options)
     if kind != "grid":
         raise InputError("an edit takes no answer")
     if not isinstance(value, list | tuple | set):
@@ -135,7 +156,37 @@ def checked_value(kind: str, value: object, options: Options, shown: Sequence[Re
     return tuple(sorted({keys[str(item)] for item in value}))
 
 
+def _checked_shares(value: object, options: Options) -> dict[str, float]:
+    given = {value: 1} if isinstance(value, str) else value
+    if not isinstance(given, Mapping) or not 0 < len(given) <= limits.GROUP_NAMES:
+        raise InputError(f"a rule takes each group's share, as {{name: 0.9}}, not {quoted(value)}")
+    for share in given.values():
+        if isinstance(share, bool) or not isinstance(share, Real) or not 0 <= float(share) <= 1:
+            raise InputError(f"a share is a number from 0 to 1, not {quoted(share)}")
+    shares = {checked_name(name, options): float(share) for name, share in given.items()}
+    if len(set(map(fold, shares))) < len(given):
+        raise InputError("a group is named twice")
+    if (total := sum(shares.values())) > 1.02:
+        raise InputError(f"the shares add up to {total:.0%}")
+    return shares
+
+
+def checked_columns(names: object, schema: Schema) -> tuple[str, ...]:
+    """The columns of an explanation. One value of a vector is written as `features[3]`."""
+    names = [names] if isinstance(names, str) else names
+    if not isinstance(names, list | tuple | set):
+        raise InputError(f"an explanation is a list of columns, not {quoted(names)}")
+    known = set(schema.names(*FEATURES))
+    for name in names:
+        vector, _, place = str(name).rpartition("[")
+        widths = [column.width for column in schema.having("vector") if column.name == vector]
+        if str(name) not in known and place not in (f"{i}]" for i in range(sum(widths))):
+            raise InputError(f"{quoted(name)} is not a column that the groups are learned from")
+    return tuple(sorted(set(map(str, names))))
+
+
 def checked_name(value: object, options: Options) -> str:
+    value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, bool) or not isinstance(value, str | int) or not str(value).strip():
         raise InputError(f"a label question takes a group name or unsure, not {quoted(value)}")
     name = str(value).strip()
@@ -147,12 +198,6 @@ def checked_name(value: object, options: Options) -> str:
     if fold(name) == UNASSIGNED:
         raise InputError(f"{UNASSIGNED!r} marks items without a group; answer unsure instead")
     return listed.get(fold(name), name)
-
-
-def same_value(first: Value, second: Value) -> bool:
-    if isinstance(first, str) and isinstance(second, str):
-        return fold(first) == fold(second)
-    return first == second
 
 
 def checked_count(count: object) -> int:

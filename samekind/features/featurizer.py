@@ -1,7 +1,7 @@
 """Raw columns to one float32 matrix. Fitted on the working set, it belongs to a model version."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,17 @@ _CLIP = 12.0
 """Scaled values are held within this, so that one wild cell cannot dominate a distance."""
 _WIDE = 32
 _EMBEDDING_WIDTH = 128
+_NAMED_ELEMENTS = 64
+
+
+class Origin(NamedTuple):
+    """Where some features come from: a column, one value of a short vector, a picture or a text."""
+
+    name: str
+    role: str
+    columns: tuple[str, ...]
+    element: int | None
+    features: slice
 
 
 @dataclass(frozen=True)
@@ -119,6 +130,37 @@ class Featurizer:
             block.shared and not block.side and len(block.scale) >= _EMBEDDING_WIDTH
             for block in self.blocks
         )
+
+    def origins(self) -> list[Origin]:
+        """In the order of the features."""
+        found: list[Origin] = []
+
+        def add(
+            name: str, role: str, width: int, *columns: str, element: int | None = None
+        ) -> None:
+            start = found[-1].features.stop if found else 0
+            found.append(
+                Origin(name, role, columns or (name,), element, slice(start, start + width))
+            )
+
+        for block in self.blocks:
+            first, width = block.columns[0], len(block.scale)
+            if first.name == EMBEDDING:
+                texts = self.schema.names("text")
+                add(", ".join(texts), "text", width, *texts)
+            elif block.side and first.role != "vector":
+                add("pixels", "vector", width, *(column.name for column in block.columns))
+            elif first.role != "vector":
+                for column in block.columns:
+                    add(column.name, column.role, width // len(block.columns))
+            elif block.side or width > _NAMED_ELEMENTS:
+                add(first.name, "vector", width)
+            else:
+                for place in range(width):
+                    add(f"{first.name}[{place}]", "number", 1, first.name, element=place)
+        for name, vocabulary in self.vocabularies.items():
+            add(name, "category", max(len(vocabulary), 1))
+        return found
 
     def transform(self, table: pa.Table) -> Floats:
         parts = [block.transform(table) for block in self.blocks]

@@ -77,4 +77,4 @@ def shown(record: Record) -> dict[str, Any]:
 
 def question_for(query: Query, items: list[Record]) -> Question:
     ids, fields = zip(*(shown(item).values() for item in items), strict=True)
-    return Question(query.id, query.kind, ids, fields, query.suggestions)
+    return Question(query.id, query.kind, ids, fields, query.suggestions, query.conditions)

@@ -15,8 +15,8 @@ from samekind.errors import InputError, RowError, TooLargeError, quoted
 
 # samekind's own columns, stored beside the user's.
 ID, SEQ, KEY, EMBEDDING = "__id", "__seq", "__key", "__embedding"
-GROUP, CONFIDENCE, NOVELTY = "__group", "__confidence", "__novelty"
-RESERVED = frozenset({ID, SEQ, KEY, EMBEDDING, GROUP, CONFIDENCE, NOVELTY})
+GROUP, CONFIDENCE, NOVELTY, RATING = "__group", "__confidence", "__novelty", "__rating"
+RESERVED = frozenset({ID, SEQ, KEY, EMBEDDING, GROUP, CONFIDENCE, NOVELTY, RATING})
 ARRAY_COLUMN = "features"
 _SPARSE = {b"sparse": b"1"}
 

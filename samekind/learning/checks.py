@@ -58,7 +58,7 @@ def conflicts(hoods: Neighborhoods) -> Iterator[Want]:
 def placements(beliefs: Beliefs, count: int, urgent: list[int]) -> Iterator[Want]:
     """Items that are known only to differ from some groups."""
     evidence = beliefs.evidence
-    waiting = np.flatnonzero(evidence.columns < 0)
+    waiting = np.flatnonzero((evidence.columns < 0) & ~evidence.soft)
     odds = beliefs.placements[waiting]
     values = 2 * beliefs.stakes[waiting] * (1 - odds[:, :-1].max(1)) * evidence.weights[waiting]
     values[np.isin(evidence.rows[waiting], urgent)] = np.inf

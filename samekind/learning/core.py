@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from samekind.arrays import Mask
 from samekind.features import items, tables
 from samekind.features.schema import Schema
 from samekind.features.tables import ID, KEY, NOVELTY, SEQ
@@ -14,11 +15,14 @@ from samekind.learning.beliefs import Beliefs
 from samekind.learning.distill import Distiller
 from samekind.learning.evidence import standing_groups
 from samekind.learning.fitting import Fitter, fitted_keys
+from samekind.learning.hierarchy import Family
 from samekind.learning.model import Model
 from samekind.learning.neighborhoods import Neighborhood, Neighborhoods
-from samekind.learning.planner import Planner
+from samekind.learning.planner import plan
 from samekind.learning.quality import Quality, estimate_quality
+from samekind.learning.rating import Rater
 from samekind.learning.sampling import CAPACITY
+from samekind.learning.strategies.scene import Scene
 from samekind.learning.working_set import WorkingSet
 from samekind.options import UNASSIGNED, Options
 from samekind.questions import Answer, Query, Record
@@ -51,6 +55,8 @@ class Core:
         self._working = WorkingSet(options.seed)
         self._fitter = Fitter(options, self.hoods)
         self._beliefs: Beliefs | None = None
+        self._rater: Rater | None = None
+        self._memory: dict[str, Any] = {}
         self._model: Model | None = None
         self._distiller: Distiller | None = None
         self._loss = 0.0
@@ -58,7 +64,7 @@ class Core:
         self._unheld: list[Record] = []
         self._stale = self._must_refresh = False
         self._arrived = self._novel = self._seen_at_refresh = self._answers_at_refresh = 0
-        self._seen_when_drained = self._open = 0
+        self._seen_when_drained = self._open = self._marks_at_refresh = 0
 
     def configure(self, options: Options, schema: Schema) -> None:
         self._stale |= options != self.options
@@ -108,17 +114,21 @@ class Core:
 
     def snapshot(self) -> dict[str, Any]:
         """What the answer log does not hold."""
-        return {"working": self.held(), "seen": self.seen, "change": self._fitter.drift.change}
+        kept = {"seen": self.seen, "change": self._fitter.drift.change, "strategy": self._memory}
+        return {"working": self.held(), **kept}
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         if snapshot["working"] is not None:
             self._working.offer(snapshot["working"], self.schema)
         self.seen, self._fitter.drift.change = snapshot["seen"], snapshot["change"]
+        self._memory = snapshot["strategy"]
 
     def _refresh_is_due(self) -> bool:
         """By counts alone, so that the cost per item and per answer stays flat."""
         answers, before = len(self.hoods.answers), self._answers_at_refresh
         if self._must_refresh or answers >= max(32, 2 * before):
+            return True
+        if self.hoods.marks.total() >= max(3, 2 * self._marks_at_refresh):
             return True
         wait = max(2, before // 50) if self._novel >= 3 else max(8, before // 10)
         # A refresh holds up everyone, so a large team goes through several rounds between two.
@@ -135,10 +145,22 @@ class Core:
             self._beliefs = self._fitter.refresh(self.options, self.schema, held, self.ids)
             self._model, self._must_refresh, self._arrived, self._novel = None, False, 0, 0
             self._seen_at_refresh, self._answers_at_refresh = self.seen, len(self.hoods.answers)
+            self._marks_at_refresh = self.hoods.marks.total()
         elif self._stale:
             self._beliefs = self._fitter.update(self.options, self._beliefs, self.ids)
         self._stale = False
         return self._beliefs
+
+    def _rater_of(self, beliefs: Beliefs) -> Rater:
+        if self._rater is None or self._rater.scene.beliefs is not beliefs:
+            self._rater = Rater(
+                self.options.strategy, Scene(beliefs, self.options.seed, self._memory)
+            )
+        return self._rater
+
+    @property
+    def features_used(self) -> Mask | None:
+        return self._fitter.clusterer.features_used
 
     def plan(self, count: int, pending: Sequence[Query]) -> list[Query]:
         """The best `count` questions, given those that are open. Fewer if there are no more."""
@@ -156,7 +178,11 @@ class Core:
 
     def is_settled(self, query: Query) -> bool:
         """Whether other answers have made this question pointless. A check never is."""
-        if query.avoid or not all(key in self.hoods.of for key in query.keys):
+        if (
+            query.avoid
+            or query.kind == "rule"
+            or not all(key in self.hoods.of for key in query.keys)
+        ):
             return not self.hoods.flagged.isdisjoint(query.keys)
         other = self.hoods.of[query.partner]
         if query.kind == "label":
@@ -184,7 +210,7 @@ class Core:
         if (beliefs := self.beliefs()) is None:
             return []
         watched = self._fitter.drift.watched(beliefs.space.seqs)
-        return Planner(self.options, self.hoods, beliefs, pending, watched).plan(count)
+        return plan(self.options, self.hoods, self._rater_of(beliefs), pending, watched, count)
 
     def records(self, keys: Sequence[str]) -> list[Record]:
         """The items of questions that were just planned."""
@@ -201,8 +227,8 @@ class Core:
             latest = self._working.latest(trend.WINDOW, self.schema)
             if self._distiller is None or self._distiller.space is not beliefs.space:
                 self._distiller = Distiller(beliefs.space)
-            encoder = self.options.encoder
-            self._model, self._loss = self._distiller.distill(beliefs, names, encoder, latest)
+            rater = self._rater_of(beliefs)
+            self._model, self._loss = self._distiller.distill(rater, names, self.options, latest)
         return self._model
 
     def view(self) -> pa.Table:
@@ -211,10 +237,11 @@ class Core:
         rows: dict[str, tuple[Any, ...]] = {}
         if beliefs is not None and beliefs.evidence.groups:
             names = [self.hoods.group_id(group) for group in beliefs.evidence.groups]
-            ids, best = beliefs.space.items[ID].to_pylist(), beliefs.best.tolist()
-            for row, sure in enumerate(beliefs.confidence.tolist()):
-                key = beliefs.space.keys[row]
-                rows[key] = (ids[row], key, names[best[row]], sure, "model")
+            family, ids = Family.of(names, self.options.hierarchy), beliefs.space.items[ID]
+            found = family.fall_back(beliefs.best, beliefs.confidence, beliefs.probabilities.T)
+            columns = beliefs.space.keys, ids.to_pylist(), *(part.tolist() for part in found)
+            for key, item, best, sure in zip(*columns, strict=True):
+                rows[key] = (item, key, family.names[best], sure, "model")
         settled = [(self.hoods.group_id(group), keys) for group, keys in self.groups().items()]
         for name, keys in (*settled, (UNASSIGNED, self.hoods.flagged & self.ids.keys())):
             rows.update({key: (self.ids[key], key, name, 1.0, "answer") for key in keys})
@@ -236,7 +263,9 @@ class Core:
         )
 
     def groups(self) -> dict[Neighborhood, list[str]]:
-        """The groups that have an item, with the keys of their items."""
+        """The groups that have an item or a share of one, with the keys of their members."""
         standing = standing_groups(self.hoods, self.options.expected_groups())
         members = {group: [key for key in group.members if key in self.ids] for group in standing}
-        return {group: keys for group, keys in members.items() if keys}
+        soft = (shares for key, shares in self.hoods.soft_labels().items() if key in self.ids)
+        shared = {group for shares in soft for group, share in shares.items() if share}
+        return {group: keys for group, keys in members.items() if keys or group in shared}

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 from scipy.optimize import minimize
 
 from samekind.arrays import Floats, Indices
@@ -12,8 +11,10 @@ from samekind.features.tables import SEQ
 from samekind.learning import geometry, trend
 from samekind.learning.beliefs import Beliefs
 from samekind.learning.model import Model, closeness
+from samekind.learning.rating import Rater
 from samekind.learning.space import Space
 from samekind.learning.stacking import softmax
+from samekind.options import Options
 
 _CELL_COUNTS = (48, 144, 432, 1296)
 _WORTH_MORE_CELLS = 0.003
@@ -46,12 +47,13 @@ class Distiller:
         self._count, self._decided_at = 0, 0
 
     def distill(
-        self, beliefs: Beliefs, names: list[str], encoder: str, latest: pa.Table
+        self, rater: Rater, names: list[str], options: Options, latest: pa.Table
     ) -> tuple[Model, float]:
         """The model, and the accuracy that it should lose on items outside the working set.
 
         `latest` has the last items of the stream.
         """
+        beliefs = rater.scene.beliefs
         space, evidence = self.space, beliefs.evidence
         linear = self._linear.scores(evidence.rows, beliefs.targets, evidence.weights)
         found = self._fewest(beliefs, linear)
@@ -62,7 +64,7 @@ class Distiller:
         model = Model(
             groups=names,
             featurizer=space.featurizer,
-            encoder=encoder,
+            encoder=options.encoder,
             projection=space.axes @ space.metric,
             spherical=space.spherical,
             prototypes=found.points,
@@ -73,6 +75,8 @@ class Distiller:
             knots=space.seqs[knots],
             offsets=coefficients[-1] - levels @ coefficients[:-1],
             familiarity=float(beliefs.familiarity.mean()),
+            hierarchy=options.hierarchy,
+            formula=rater.formula,
         )
         return model, found.loss
 
@@ -94,11 +98,11 @@ class Distiller:
     def _prototypes(self, beliefs: Beliefs, linear: Floats, count: int) -> _Prototypes:
         points, groups = self.space.points, linear.shape[1]
         if count not in self._cells:
-            self._cells[count] = _cells(points, count)
+            self._cells[count] = geometry.k_means(points, count)
         pairs, owner, sizes = np.unique(
             beliefs.best * count + self._cells[count], return_inverse=True, return_counts=True
         )
-        prototypes = _means(points, owner, len(pairs))
+        prototypes = geometry.means(points, owner, len(pairs))
         starts = np.searchsorted(pairs // count, np.arange(groups + 1))
 
         # Weigh the two terms on rows that are each left out of their own prototype.
@@ -118,23 +122,6 @@ class Distiller:
         chosen = (sharpness * terms[:, 0] + steepness * terms[:, 1]).argmax(1)
         loss = float((wanted.max(1) - wanted[own[0], chosen]).mean())
         return _Prototypes(prototypes, starts, radius, sharpness, steepness, loss)
-
-
-def _means(points: Floats, owner: Indices, count: int) -> Floats:
-    shares = (1 / np.bincount(owner)[owner]).astype(np.float32)
-    return (
-        sparse.csc_array((shares, owner, np.arange(len(owner) + 1)), (count, len(owner))) @ points
-    )
-
-
-def _cells(points: Floats, count: int) -> Indices:
-    if len(points) <= count:
-        return np.arange(len(points))
-    centers = points[np.random.default_rng(0).permutation(len(points))[:count]]
-    for _ in range(6):
-        cells = geometry.squared_distances(points, centers).argmin(1)
-        centers = _means(points, cells, count)
-    return cells
 
 
 def _weigh(terms: Floats, wanted: Floats) -> tuple[float, float]:

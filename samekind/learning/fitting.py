@@ -15,6 +15,7 @@ from samekind.learning.evidence import Evidence
 from samekind.learning.neighborhoods import Neighborhoods
 from samekind.learning.regression import KernelRegression
 from samekind.learning.space import Space
+from samekind.learning.strategies import STRATEGIES
 from samekind.options import Options
 
 FITTED = 1536
@@ -22,10 +23,14 @@ FITTED = 1536
 
 
 def fitted_keys(hoods: Neighborhoods, kept: Container[str]) -> list[str]:
-    """The answered items, oldest first. Past the cap, each group keeps its first and its latest."""
+    """The answered items, oldest first, then the latest soft-labeled ones that there is room for.
+
+    Past the cap, each group keeps its first and its latest.
+    """
     keys = [key for key in hoods.of if key in kept]
     if len(keys) <= FITTED:
-        return keys
+        soft = [key for key in hoods.soft_labels() if key in kept]
+        return keys + soft[max(0, len(keys) + len(soft) - FITTED) :]
     anchors = {key for group in hoods.groups.values() for key in group.members[:2]}
     later: Counter[int | None] = Counter()
     ranks = []
@@ -40,16 +45,16 @@ class Fitter:
     def __init__(self, options: Options, hoods: Neighborhoods) -> None:
         self.drift = DriftWatch()
         self._hoods = hoods
-        self._clusterer = CLUSTERERS[options.clusterer](hoods, options.seed)
+        self.clusterer = CLUSTERERS[options.clusterer](hoods, options)
         self._fitted = 0
 
     def refresh(
         self, options: Options, schema: Schema, items: pa.Table, kept: Container[str]
     ) -> Beliefs:
         groups = {key: hood.number for key, hood in self._hoods.of.items() if hood.number}
-        space = Space.build(schema, items, groups, options.seed)
+        space = Space.build(schema, items, groups, self._hoods.marks, options.seed)
         regression = KernelRegression(space.kernel, np.random.default_rng(options.seed))
-        self._clusterer.move_to(space, regression)
+        self.clusterer.move_to(space, regression)
         evidence = self._evidence(options, space, kept)
         # After an import or a restart the last answers are held back at first, so that the
         # clusterer can see how well it foretells them.
@@ -65,8 +70,9 @@ class Fitter:
         return self._fit(options, last.space, last.regression, evidence, last)
 
     def _evidence(self, options: Options, space: Space, kept: Container[str]) -> Evidence:
-        keys, hint = fitted_keys(self._hoods, kept), options.expected_groups()
-        return Evidence.gather(self._hoods, space, keys, hint, self.drift.change)
+        keys, infer = fitted_keys(self._hoods, kept), STRATEGIES[options.strategy].infer
+        evidence = Evidence.gather(self._hoods, space, keys, options, self.drift.change)
+        return evidence.extended(space, infer, FITTED - len(keys)) if infer else evidence
 
     def _fit(
         self,
@@ -89,13 +95,13 @@ class Fitter:
         beliefs = Beliefs(space, evidence, regression, prior, hint, change, discovery)
         rounds = 2 if last is None and (evidence.columns < 0).any() else 1
         for _ in range(rounds if groups else 0):
-            prior = self._clusterer.update(evidence, beliefs.targets)
+            prior = self.clusterer.update(evidence, beliefs.targets)
             beliefs = replace(beliefs, prior=prior, last_discovery=None)
         return beliefs
 
     def _watch(self, last: Beliefs, evidence: Evidence) -> None:
         seqs, allowed = last.space.seqs, evidence.allowed()
-        new = np.flatnonzero(~np.isin(evidence.rows, last.evidence.rows))
+        new = np.flatnonzero(~np.isin(evidence.rows, last.evidence.rows) & ~evidence.soft)
         for index in new[allowed[new].any(1)]:
             row = evidence.rows[index]
             foretold = float(last.prior[row] @ allowed[index])

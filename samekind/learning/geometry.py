@@ -28,6 +28,24 @@ def nearest(points: Floats, count: int, step: int = 1) -> tuple[Indices, Floats]
     return np.concatenate(indices), np.concatenate(distances)
 
 
+def means(points: Floats, owner: Indices, count: int) -> Floats:
+    """(count, width): the mean of each owner's points, or zero if it has none."""
+    shares = (1 / np.bincount(owner)[owner]).astype(np.float32)
+    spread = sparse.csc_array((shares, owner, np.arange(len(owner) + 1)), (count, len(owner)))
+    return spread @ points
+
+
+def k_means(points: Floats, count: int) -> Indices:
+    """Each point's cell, after a few rounds."""
+    if len(points) <= count:
+        return np.arange(len(points))
+    centers = points[np.random.default_rng(0).permutation(len(points))[:count]]
+    for _ in range(6):
+        cells = squared_distances(points, centers).argmin(1)
+        centers = means(points, cells, count)
+    return cells
+
+
 def principal_axes(features: Floats, count: int) -> Floats:
     """(width, at most `count`). Narrow features keep their own axes."""
     width = features.shape[1]

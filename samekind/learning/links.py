@@ -13,6 +13,7 @@ from samekind.questions import Answer
 DECREE = 50
 """The weight of an owner's edit, in answers."""
 _NAME = "="
+_CERTAIN = 0.995
 
 
 class Link(NamedTuple):
@@ -39,6 +40,11 @@ def origin(node: str) -> str:
     return node if is_name(node) else node.partition("~")[0]
 
 
+def witness(question: str, name: str) -> str:
+    """The stand-in for those of a rule's items that are in a group. It follows merges."""
+    return f"~{question}~{fold(name)}"
+
+
 def links_of(answer: Answer, position: int) -> list[Link]:
     """The links of a labeler's answer."""
     query, value = answer.query, answer.value
@@ -46,6 +52,11 @@ def links_of(answer: Answer, position: int) -> list[Link]:
         return []
     if isinstance(value, str):
         verdicts = [(query.keys[0], name_node(value), True)]
+    elif isinstance(value, dict):
+        verdicts = [
+            (witness(query.id, n), name_node(n), True) for n, share in value.items() if share
+        ]
+        verdicts += [(query.keys[0], name_node(n), True) for n in value if value[n] >= _CERTAIN]
     elif isinstance(value, bool):
         verdicts = [(query.keys[0], query.keys[1], value)]
     else:

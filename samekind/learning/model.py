@@ -14,7 +14,10 @@ from samekind.arrays import Floats, Indices
 from samekind.errors import NotFoundError, RowError
 from samekind.features import items, tables, text
 from samekind.features.featurizer import Featurizer
-from samekind.features.tables import CONFIDENCE, GROUP, NOVELTY, SEQ
+from samekind.features.tables import CONFIDENCE, GROUP, NOVELTY, RATING, SEQ
+from samekind.learning import formulas
+from samekind.learning.hierarchy import Family
+from samekind.learning.sampling import lots
 from samekind.options import UNASSIGNED
 
 _CHUNK_VALUES = 1 << 19
@@ -47,6 +50,9 @@ class Model:
     """(knots + 1, groups): the intercepts for the items up to each knot, then for all later."""
     familiarity: float
     """The chance that an item is of a known group at all."""
+    hierarchy: bool
+    formula: formulas.Formula | None
+    """How the project's strategy rates an item. None rates it by its doubt."""
 
     def __repr__(self) -> str:
         return f"Model({len(self.groups)} groups, {len(self.prototypes)} prototypes)"
@@ -56,13 +62,13 @@ class Model:
         return np.array(self.groups, object)
 
     def predict(self, rows: Any) -> Any:
-        """The name or id of each row's group."""
-        return self.classes_[self.predict_proba(rows).argmax(1)]
+        """The name or id of each row's group, or of its parent if only that is sure."""
+        return self.score(self.prepared(rows))[GROUP].to_numpy(zero_copy_only=False)
 
     def predict_proba(self, rows: Any) -> Floats:
         """(rows, groups), in the order of `classes_`."""
         table = self.prepared(rows)
-        parts = [odds / odds.sum(0) for odds, _ in self._chunks(table)]
+        parts = [odds / odds.sum(0) for odds, *_ in self._chunks(table)]
         return np.hstack([np.zeros((len(self.groups), 0), np.float32), *parts]).T
 
     def prepared(self, rows: Any) -> pa.Table:
@@ -72,22 +78,32 @@ class Model:
         table = schema.matched(table).select(schema.names())
         return text.embedded(table, schema, self.encoder)
 
-    def score(self, table: pa.Table) -> dict[str, pa.Array]:
-        """Group, confidence and novelty of prepared or stored items."""
+    def score(self, table: pa.Table, rated: bool = False) -> dict[str, pa.Array]:
+        """Group and confidence of prepared or stored items, and if `rated` novelty and rating."""
         best = np.empty(len(table), np.int32)
-        confidence, novelty = np.empty((2, len(table)), np.float32)
+        confidence, novelty, rating = np.empty((3, len(table)), np.float32)
         start, ranks = 0, np.arange(len(self.groups), dtype=np.int32)[:, None]
-        for odds, nearest in self._chunks(table):
-            chunk = slice(start, start := start + len(nearest))
+        for odds, nearest, points in self._chunks(table):
+            chunk, total = slice(start, start := start + len(nearest)), odds.sum(0)
             # The best group has odds of exactly 1. This is much quicker than argmax down columns.
-            best[chunk] = ((odds == 1) * ranks).max(0)
-            confidence[chunk] = self.familiarity / odds.sum(0)
-            novelty[chunk] = nearest / self.radius
-        groups = pa.array(self.groups, pa.string()).take(best)
-        return {GROUP: groups, CONFIDENCE: pa.array(confidence), NOVELTY: pa.array(novelty)}
+            leaf, sure = ((odds == 1) * ranks).max(0), self.familiarity / total
+            best[chunk], confidence[chunk] = self._family.fall_back(leaf, sure, odds)
+            novelty[chunk], rating[chunk] = nearest / self.radius, 1 - sure
+            if rated and self.formula is not None:
+                drawn = lots(table[SEQ][chunk].to_numpy(), len(self.prototypes))
+                rating[chunk] = self.formula(formulas.Rows(points.T, (odds / total).T, drawn))
+        found = {
+            GROUP: pa.array(self._family.names, pa.string()).take(best),
+            CONFIDENCE: confidence,
+        }
+        return found | {NOVELTY: novelty, RATING: rating} if rated else found
+
+    @cached_property
+    def _family(self) -> Family:
+        return Family.of(self.groups, self.hierarchy)
 
     def _chunks(self, table: pa.Table) -> Any:
-        """For each run of rows: (groups, rows) odds against the best, and the least distance."""
+        """For each run of rows: (groups, rows) odds against the best, least distances, points."""
         table = items.completed(table, self.featurizer.schema)
         step = min(max(1024, _CHUNK_VALUES // len(self.projection)), 8192)
         for start in range(0, len(table), step):
@@ -106,7 +122,11 @@ class Model:
             else:
                 logits += self.offsets[-1][:, None]
             logits -= logits.max(0)
-            yield np.exp(np.maximum(logits, -40, out=logits), out=logits), distances.min(0)
+            yield (
+                np.exp(np.maximum(logits, -40, out=logits), out=logits),
+                distances.min(0),
+                points[:-1],
+            )
 
     @cached_property
     def _maps(self) -> Floats:
@@ -137,11 +157,13 @@ class Model:
 
     def to_bytes(self) -> bytes:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        fields["formula"] = self.formula and formulas.stored(self.formula)
         return codec.pack("model", {**fields, "featurizer": self.featurizer.stored()})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         fields = codec.unpack("model", data)
+        fields["formula"] = fields["formula"] and formulas.restored(fields["formula"])
         return cls(**{**fields, "featurizer": Featurizer.of(fields["featurizer"])})
 
     def save(self, path: str | Path) -> None:
@@ -157,13 +179,14 @@ def closeness(squared_distances: Floats, radius: float) -> Floats:
     return -np.log(squared_distances + np.float32(0.02 * radius))
 
 
-def scored(table: pa.Table, model: Model | None) -> pa.Table:
+def scored(table: pa.Table, model: Model | None, rated: bool = False) -> pa.Table:
     """The items with the model's columns. Before there is a group, they are unassigned."""
     zeros = pa.array(np.zeros(len(table), np.float32))
-    blank = {GROUP: pa.repeat(UNASSIGNED, len(table)), CONFIDENCE: zeros, NOVELTY: zeros}
+    blank = {GROUP: pa.repeat(UNASSIGNED, len(table)), CONFIDENCE: zeros}
+    blank |= {NOVELTY: zeros, RATING: zeros} if rated else {}
     table = table.drop_columns(list(blank.keys() & table.column_names))
-    for name, column in (model.score(table) if model else blank).items():
-        table = table.append_column(name, column)
+    for name, column in (model.score(table, rated) if model else blank).items():
+        table = table.append_column(name, pa.array(column))
     return table
 
 

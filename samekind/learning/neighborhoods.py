@@ -5,7 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
 
-from samekind.learning.links import DECREE, Link, all_links, is_name, links_of, name_node, origin
+from samekind.learning.links import (
+    DECREE,
+    Link,
+    all_links,
+    is_name,
+    links_of,
+    name_node,
+    origin,
+    witness,
+)
 from samekind.learning.partition import TIE, partition, pulls_on
 from samekind.learning.reliability import Reliability
 from samekind.questions import Answer
@@ -47,6 +56,9 @@ class Neighborhoods:
         self.overruled: set[Link] = set()
         self.flagged: set[str] = set()
         self.reliability = Reliability()
+        self.marks: Counter[str] = Counter()
+        """How many answers name each column as deciding."""
+        self._rules: dict[str, dict[str, float]] = {}
         self._tested: set[Link] = set()
         self._spellings: dict[str, str] = {}
         self._positions: dict[str, int] = {}
@@ -63,10 +75,15 @@ class Neighborhoods:
         question = answer.query.id
         if answer.action == "late":
             return
-        if self.answers.pop(question, None) is not None and not answer.query.is_edit:
+        if (earlier := self.answers.pop(question, None)) is not None and not answer.query.is_edit:
+            self.marks -= Counter(earlier.because)
+            self._rules.pop(question, None)
             self._derive(self._removed(self._by_question.pop(question, set())))
         if answer.action == "answer":
             self.answers[question], self._positions[question] = answer, next(self._clock)
+            self.marks.update(answer.because)
+            if isinstance(answer.value, dict):
+                self._rules[question] = answer.value
         if answer.query.is_edit:
             self._relink()
         elif answer.action == "answer":
@@ -76,10 +93,21 @@ class Neighborhoods:
 
     def _spell(self, answer: Answer) -> None:
         """The first spelling of a name is shown, unless an owner gives another."""
-        if isinstance(answer.value, str):
-            node = name_node(answer.value)
-            if answer.query.kind == "merge" or node not in self._spellings:
-                self._spellings[node] = answer.value
+        value = answer.value
+        for name in [value] if isinstance(value, str) else value if isinstance(value, dict) else ():
+            if answer.query.kind == "merge" or name_node(name) not in self._spellings:
+                self._spellings[name_node(name)] = name
+
+    def soft_labels(self) -> dict[str, dict[Neighborhood, float]]:
+        """For each item that a rule covers and no answer is about, the latest rule's shares."""
+        labels = {}
+        for question, given in self._rules.items():
+            shares: dict[Neighborhood, float] = defaultdict(float)
+            for name, share in given.items():
+                if group := self.of.get(witness(question, name) if share else name_node(name)):
+                    shares[group] += share
+            labels.update(dict.fromkeys(self.answers[question].query.keys, shares))
+        return {k: v for k, v in labels.items() if k not in self.of and k not in self.flagged}
 
     def _attach(self, link: Link) -> tuple[Neighborhood, Neighborhood]:
         for node in (link.partner, link.subject):

@@ -2,16 +2,22 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
+from samekind.conditions import matching
 from samekind.learning.beliefs import Beliefs
 from samekind.learning.checks import Want
 from samekind.learning.neighborhoods import Neighborhood, Neighborhoods
+from samekind.learning.rules import Generalizer
 from samekind.options import Options, fold
 from samekind.questions import Query, question_id
 
 _SUGGESTIONS = 9
+_MOST_CONDITIONS = 40
 
 
 class Phraser:
@@ -42,10 +48,9 @@ class Phraser:
             occasion += 1
         return question_id(keys, occasion)
 
-    def comparison(self, wants: Sequence[Want], partner: str) -> Query:
-        """Compare the wanted items with one other: a grid, or a pair if the project asks those."""
+    def comparison(self, kind: str, wants: Sequence[Want], partner: str) -> Query:
+        """Compare the wanted items with one other: as a grid or as a pair."""
         subjects = tuple(want.key for want in wants if want.key)
-        kind = self._options.ask
         keys = (partner, *subjects) if kind == "grid" else (*subjects, partner)
         checked: set[str] = set()
         for want, key in zip(wants, subjects, strict=True):
@@ -66,4 +71,28 @@ class Phraser:
         avoid = tuple(sorted(set(self._labelers(key))))
         return Query(
             self._id((key,)), "label", (key,), (), audit, tuple(names[:_SUGGESTIONS]), avoid
+        )
+
+    @cached_property
+    def _generalizer(self) -> Generalizer:
+        return Generalizer(self._beliefs, self._options.strategy != "agq", self._options.seed)
+
+    def rule(self, key: str, audit: float | None, taken: set[str]) -> Query:
+        """A rule around an item, with the nearest items that meet it and are not `taken`.
+
+        A check, or an item that a rule has left in doubt, gets one about that item alone. Where
+        the columns allow no rule that a person could read, it is a label question.
+        """
+        label, space = self.label(key, audit), self._beliefs.space
+        row = space.row_of[key]
+        alone = audit is not None or row in self._beliefs.evidence.rows
+        conditions = (self._generalizer.specific if alone else self._generalizer.general)(row)
+        if not 0 < len(conditions) <= _MOST_CONDITIONS:
+            return label
+        rows = np.flatnonzero(matching(conditions, space.items) & (not alone))
+        ranked = (space.keys[other] for other in rows[np.argsort(-space.kernel[row, rows])])
+        others = (k for k in ranked if k != key and k not in taken and k not in self._hoods.of)
+        keys = (key, *islice(others, self._options.rule_items - 1))
+        return replace(
+            label, id=self._id(keys), kind="rule", keys=keys, conditions=tuple(conditions)
         )

@@ -3,17 +3,18 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from samekind.arrays import Floats, Mask
 from samekind.learning import checks
 from samekind.learning.batches import BATCH_RULES
-from samekind.learning.beliefs import Beliefs, posterior
+from samekind.learning.beliefs import posterior
 from samekind.learning.checks import Want
 from samekind.learning.neighborhoods import Neighborhoods
 from samekind.learning.phrasing import Phraser
-from samekind.learning.strategies import STRATEGIES
+from samekind.learning.rating import Rater
 from samekind.options import Options
 from samekind.questions import Query
 
@@ -21,28 +22,64 @@ GRID_ITEMS = 11
 """Beside the one that they are compared with."""
 _AUDIT_EVERY = 20
 
+Valued = tuple[float, Query]
+"""A question, after the number of rows that its answer should put right."""
+
+
+def plan(
+    options: Options,
+    hoods: Neighborhoods,
+    rater: Rater,
+    pending: Sequence[Query],
+    watched: Mask,
+    count: int,
+) -> list[Query]:
+    """With `ask="mixed"`, each kind is planned, and the most value for its cost goes first."""
+    if options.ask != "mixed":
+        planner = Planner(options.ask, options, hoods, rater, pending, watched)
+        return [query for _, query in planner.plan(count)]
+    offers = [
+        (value / options.costs[kind], query)
+        for kind in sorted(options.costs, key=options.costs.__getitem__)
+        for value, query in Planner(kind, options, hoods, rater, pending, watched).plan(count)
+        if query.kind == kind or len(options.costs) == 1
+    ]
+    chosen: list[Query] = []
+    taken: set[str] = set()
+    for _, query in sorted(offers, key=lambda offer: -offer[0]):
+        if taken.isdisjoint(query.subjects):
+            chosen.append(query)
+            taken.update(query.subjects)
+    return chosen[:count]
+
 
 @dataclass
 class Planner:
     """Plans once, from one state. Planning changes nothing, so it is harmless to repeat."""
 
+    kind: str
     options: Options
     hoods: Neighborhoods
-    beliefs: Beliefs
+    rater: Rater
     pending: Sequence[Query]
     watched: Mask
     """The rows among which to look for a change of concept, if it is time to."""
 
     def __post_init__(self) -> None:
         answers = self.hoods.answers.values()
-        self._space, self._kind = self.beliefs.space, self.options.ask
+        self.beliefs = self.rater.scene.beliefs
+        self._space, self._compares = self.beliefs.space, self.kind in ("pair", "grid")
         self._phraser = Phraser(self.options, self.hoods, self.beliefs)
         self._given_up = {key for a in answers if a.value is None for key in a.query.subjects}
         self._given_up |= self.hoods.flagged
+        self._given_up |= {a.query.keys[0] for a in answers if a.query.kind == "rule"} - {
+            *self.hoods.of
+        }
         self._reviewed = {a.query.keys[0] for a in answers if a.query.review}
         self._audits = sum(a.query.audit is not None for a in answers)
         self._audits += sum(query.audit is not None for query in self.pending)
         self._busy = {key for query in self.pending for key in query.subjects}
+        self._covered = {key for q in self.pending if q.kind == "rule" for key in q.keys}
         self._compared = {
             frozenset((self.hoods.of[key], self.hoods.of.get(query.partner)))
             for query in self.pending
@@ -50,7 +87,9 @@ class Planner:
             if key in self.hoods.of
         }
         self._free = np.ones(len(self._space), bool)
-        self._free[self._rows([*self.hoods.of, *self._busy, *self._given_up])] = False
+        self._free[self._rows([*self.hoods.of, *self._busy, *self._covered, *self._given_up])] = (
+            False
+        )
 
     def _rows(self, keys: Iterable[str]) -> list[int]:
         return [self._space.row_of[key] for key in keys if key in self._space.row_of]
@@ -58,17 +97,17 @@ class Planner:
     def _rng(self, *occasion: int) -> np.random.Generator:
         return np.random.default_rng([self.options.seed, *occasion])
 
-    def plan(self, count: int) -> list[Query]:
+    def plan(self, count: int) -> list[Valued]:
         if not self.beliefs.evidence.groups:
-            return self._opening(count)
-        grids = self._kind == "grid"
+            return [(1.0, query) for query in self._opening(count)]
+        grids = self.kind == "grid"
         width = min(count + 3, 8) * GRID_ITEMS if grids else count
         wants = [*checks.conflicts(self.hoods), *self._checks(width), *self._spot_checks()]
         wants += self._new_items(width)
         wants.sort(key=lambda want: -want.value)
         wants = [w for w in wants if frozenset((w.source, w.target)) not in self._compared]
         planned = self._grids(wants) if grids else self._singles(wants)
-        return [query for _, query in zip(range(count), planned, strict=False)]
+        return list(islice(planned, count))
 
     def _claimed(self, want: Want) -> Want | None:
         """The want with its item, if that may be asked about. It then is for no other question."""
@@ -79,14 +118,23 @@ class Planner:
         self._free[self._space.row_of[key]] = False
         return want._replace(key=key)
 
-    def _singles(self, wants: list[Want]) -> Iterator[Query]:
+    def _singles(self, wants: list[Want]) -> Iterator[Valued]:
         for want in filter(None, map(self._claimed, wants)):
-            if self._kind == "label":
-                yield self._phraser.label(want.key or "", want.audit)
+            if not self._compares:
+                query = self._naming(want.key or "", want.audit)
+                others = self.beliefs.doubt[self._rows(query.keys[1:])]
+                yield want.value + float(others.sum()), query
             elif partner := want.target and self._phraser.member(want.target, want.key):
-                yield self._phraser.comparison([want], partner)
+                yield want.value, self._phraser.comparison(self.kind, [want], partner)
 
-    def _grids(self, wants: list[Want]) -> Iterator[Query]:
+    def _naming(self, key: str, audit: float | None = None) -> Query:
+        if self.kind == "label":
+            return self._phraser.label(key, audit)
+        query = self._phraser.rule(key, audit, self._busy | self._covered | self.hoods.flagged)
+        self._covered.update(query.keys)
+        return query
+
+    def _grids(self, wants: list[Want]) -> Iterator[Valued]:
         """Each grid is about the group with most to settle: its possible twins, and its edges."""
         beliefs, groups = self.beliefs, self.beliefs.evidence.groups
         twins = checks.twins(beliefs)
@@ -111,37 +159,39 @@ class Planner:
             partner_was_busy = partner in self._busy
             self._busy.add(partner)
             claimed = filter(None, map(self._claimed, mine))
-            if chosen := [want for _, want in zip(range(GRID_ITEMS), claimed, strict=False)]:
-                yield self._phraser.comparison(chosen, partner)
+            if chosen := list(islice(claimed, GRID_ITEMS)):
+                # Its items lie near one another, so each tells less than it would alone.
+                values = sorted((want.value for want in chosen), reverse=True)
+                value = sum(value / rank for rank, value in enumerate(values, 1))
+                yield value, self._phraser.comparison("grid", chosen, partner)
             if not partner_was_busy:
                 self._busy.remove(partner)
 
     def _opening(self, count: int) -> list[Query]:
         """With no group yet, every comparison is with the same typical item."""
-        if self._kind == "label":
-            return [self._phraser.label(self._space.keys[row]) for row in self._picks(count)]
-        anchors = self._rows(query.partner for query in self.pending) or self._picks(1)
+        if not self._compares:
+            return [self._naming(self._space.keys[row]) for row in self._picks(count)]
+        partners = (query.partner for query in self.pending if query.kind in ("pair", "grid"))
+        anchors = self._rows(partners) or self._picks(1)
         if not anchors:
             return []
-        anchor, size = self._space.keys[anchors[0]], GRID_ITEMS if self._kind == "grid" else 1
+        anchor, size = self._space.keys[anchors[0]], GRID_ITEMS if self.kind == "grid" else 1
         self._claimed(Want(0, anchor, None))
         wants = [Want(0, self._space.keys[row], None, True) for row in self._picks(count * size)]
         parts = (wants[start : start + size] for start in range(0, len(wants), size))
-        return [self._phraser.comparison(part, anchor) for part in parts]
+        return [self._phraser.comparison(self.kind, part, anchor) for part in parts]
 
     @cached_property
     def _ratings(self) -> Floats:
         rng = self._rng(len(self.hoods.answers), len(self.pending))
-        ratings = STRATEGIES[self.options.strategy](self.beliefs, rng)
-        if self._kind != "label" and self.options.strategy == "auto":
-            return ratings / self.beliefs.expected_questions
-        return ratings
+        return self.rater.ratings(self._compares, rng)
 
     def _picks(self, count: int, share: Floats | float = 1.0) -> list[int]:
         waiting = self._rows(key for key in sorted(self._busy) if key not in self.hoods.of)
         ratings = np.where(self._free, self._ratings * share, -1)
         rule = BATCH_RULES[self.options.batch]
-        return rule(self.beliefs, ratings, count, np.array(waiting, np.int64)).tolist()
+        rng = self._rng(len(self.hoods.answers))
+        return rule(self.beliefs, ratings, count, np.array(waiting, np.int64), rng).tolist()
 
     def _first_question(self, row: int, value: float, column: int | None = None) -> Want:
         beliefs, rows = self.beliefs, [row]
@@ -155,7 +205,7 @@ class Planner:
         share = np.ones(len(self._space)) if column is None else beliefs.prior[:, column]
         rows = np.array(self._picks(count, share**0.2), np.int64)
         values = beliefs.doubt[rows] * share[rows] * [beliefs.stake_of(row) for row in rows]
-        if self._kind != "label":
+        if self._compares:
             values = values / beliefs.expected_questions[rows]
         for row, value in zip(rows, np.sort(values)[::-1], strict=True):
             yield self._first_question(row, value, column)
@@ -164,7 +214,7 @@ class Planner:
         spare = count + len(self._busy) + len(self._given_up)
         yield from checks.placements(self.beliefs, spare, self._rows(self._reviewed))
         yield from checks.doubtful_members(self.beliefs, spare)
-        if self._kind == "label":
+        if not self._compares:
             yield from checks.nameless_groups(self.beliefs)
         else:
             yield from checks.merges(self.beliefs, spare)

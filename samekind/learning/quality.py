@@ -28,6 +28,8 @@ def audits(answers: Iterable[Answer]) -> list[tuple[float, bool]]:
         if query.audit is not None and value is not None:
             if isinstance(value, str):
                 value = fold(value) in map(fold, query.suggestions[:1])
+            elif isinstance(value, dict):
+                value = fold(max(value, key=value.__getitem__)) in map(fold, query.suggestions[:1])
             elif isinstance(value, tuple):
                 value = query.subjects[0] not in value
             results.append((query.audit, value))

@@ -9,6 +9,7 @@ from samekind.features import items
 from samekind.learning import overview as maps
 from samekind.learning.core import Core
 from samekind.learning.neighborhoods import Neighborhood
+from samekind.learning.relevance import information_gain
 
 _EXAMPLES = 3
 
@@ -39,9 +40,24 @@ def _labelers(core: Core) -> dict[str, dict[str, Any]]:
     }
 
 
+def _importance(core: Core) -> dict[str, float]:
+    """For each column, the share of the answers' entropy that it explains; 0 if it is not used."""
+    beliefs = core.beliefs() if core.hoods.groups else None
+    if beliefs is None or len(beliefs.evidence.groups) < 2:
+        return {}
+    sure, origins = beliefs.targets.max(1) > 0.5, beliefs.space.featurizer.origins()
+    known = beliefs.space.features[beliefs.evidence.rows[sure]]
+    gains = information_gain(known, beliefs.targets.argmax(1)[sure])
+    if core.features_used is not None:
+        gains = gains * core.features_used
+    found = {origin.name: round(float(gains[origin.features].max()), 3) for origin in origins}
+    return dict(sorted(found.items(), key=lambda entry: -entry[1]))
+
+
 def report(core: Core) -> dict[str, Any]:
     """The learner's part of a project's status."""
     groups, shares, quality = core.groups(), _shares(core), core.quality()
+    beliefs = core.beliefs() if groups else None
     return {
         "groups": len(groups),
         "group_list": [
@@ -54,6 +70,8 @@ def report(core: Core) -> dict[str, Any]:
             for link in core.hoods.conflicts()
         ],
         "labelers": _labelers(core),
+        "importance": _importance(core),
+        "inferred": beliefs.evidence.inferred if beliefs else 0,
     }
 
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from samekind.arrays import Floats, Indices
-from samekind.features.tables import CONFIDENCE, GROUP, ID, NOVELTY, SEQ
+from samekind.features.tables import CONFIDENCE, GROUP, ID, NOVELTY, RATING, SEQ
 
 CAPACITY = 4096
 """Rows in the working set."""
@@ -31,7 +31,7 @@ def lowest(values: Floats, count: int) -> Indices:
 
 
 def summarize(scored: pa.Table, seed: int, watched: pa.Array | None) -> pa.Table:
-    """The sample, the latest, the least sure and the most novel, and new versions of `watched` ids.
+    """The sample, the latest, the best rated and the most novel, and new versions of `watched` ids.
 
     `scored` has the items with the model's columns.
     """
@@ -42,8 +42,8 @@ def summarize(scored: pa.Table, seed: int, watched: pa.Array | None) -> pa.Table
     keep = np.zeros(len(seqs), bool)
     keep[candidates[lowest(drawn[candidates], CAPACITY)]] = True
     keep[lowest(-seqs, RECENT)] = True
-    keep[lowest(scored[CONFIDENCE].to_numpy(), _NOTABLE)] = True
+    keep[lowest(-scored[RATING].to_numpy(), _NOTABLE)] = True
     keep[lowest(-scored[NOVELTY].to_numpy(), _NOTABLE)] = True
     if watched is not None:
         keep |= pc.is_in(scored[ID], watched).to_numpy()
-    return scored.drop_columns([GROUP]).filter(keep)
+    return scored.drop_columns([GROUP, CONFIDENCE]).filter(keep)

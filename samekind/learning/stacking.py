@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import minimize
 
-from samekind.arrays import Floats
+from samekind.arrays import Floats, Indices, Mask
 
 
 def softmax(scores: Floats, axis: int = -1) -> Floats:
@@ -16,6 +16,14 @@ def softmax(scores: Floats, axis: int = -1) -> Floats:
 
 def entropy(probabilities: Floats) -> Floats:
     return -(probabilities * np.log(np.maximum(probabilities, 1e-30))).sum(-1)
+
+
+def calibrated(scores: Floats, rows: Indices, allowed: Mask, slip: float, usual: float) -> Floats:
+    """One model's scores as probabilities, as sharp as the answers about `rows` bear out."""
+    known = allowed.any(1)
+    outcomes, prior = allowed[known].astype(float), (np.array([usual]), np.array([usual / 3]))
+    [weight] = fit_weights(scores[rows[known], None], outcomes, np.ones_like(outcomes), prior, slip)
+    return softmax(scores * np.float32(max(weight, usual / 5)))
 
 
 def fit_weights(

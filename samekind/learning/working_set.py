@@ -9,15 +9,15 @@ import pyarrow.compute as pc
 from samekind.arrays import Mask
 from samekind.features import items, tables
 from samekind.features.schema import SHOWN, Schema
-from samekind.features.tables import CONFIDENCE, EMBEDDING, ID, KEY, NOVELTY, SEQ
+from samekind.features.tables import EMBEDDING, ID, KEY, NOVELTY, RATING, SEQ
 from samekind.learning.sampling import CAPACITY, RECENT, lots, lowest
 
-_NOVEL, _UNSURE = 256, 128
+_NOVEL, _BEST_RATED = 256, 128
 _REFILL_ROWS = 1_000_000
 
 
 class WorkingSet:
-    """Pinned items, the latest, the most novel, the least sure, and a sample of the rest."""
+    """Pinned items, the latest, the most novel, the best rated, and a sample of the rest."""
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
@@ -28,7 +28,7 @@ class WorkingSet:
         return sum(map(len, self._parts))
 
     def offer(self, table: pa.Table, schema: Schema) -> None:
-        own = (ID, SEQ, KEY, EMBEDDING, CONFIDENCE, NOVELTY)
+        own = (ID, SEQ, KEY, EMBEDDING, RATING, NOVELTY)
         names = set(table.column_names)
         self._parts.append(table.select([n for n in (*schema.names(*SHOWN), *own) if n in names]))
         self._tidy = False
@@ -60,14 +60,11 @@ class WorkingSet:
         self._parts = [] if mask.all() else [self._parts[0].filter(~mask)]
 
     def age(self) -> None:
-        """What was novel or unsure to an earlier model counts for less with each refresh."""
+        """What was novel or well rated under an earlier model counts for less with each refresh."""
         table = self._parts[0]
-        aged = {
-            NOVELTY: table[NOVELTY].to_numpy() * 0.9,
-            CONFIDENCE: table[CONFIDENCE].to_numpy() + 0.1,
-        }
-        for name, values in aged.items():
-            table = table.set_column(table.schema.get_field_index(name), name, pa.array(values))
+        for name, factor in ((NOVELTY, 0.9), (RATING, 0.8)):
+            aged = pa.array(table[name].to_numpy() * factor)
+            table = table.set_column(table.schema.get_field_index(name), name, aged)
         self._parts = [table]
 
     def settled(self, schema: Schema, pinned: Collection[str], spent: Collection[str]) -> pa.Table:
@@ -85,7 +82,7 @@ class WorkingSet:
 
     def _kept(self, table: pa.Table, pinned: Collection[str], spent: Collection[str]) -> Mask:
         priority = lots(table[SEQ].to_numpy(), self._seed)
-        priority[lowest(table[CONFIDENCE].to_numpy(), _UNSURE)] = -1
+        priority[lowest(-table[RATING].to_numpy(), _BEST_RATED)] = -1
         priority[lowest(-table[NOVELTY].to_numpy(), _NOVEL)] = -1
         priority[-RECENT:] = -1
         for keys, rank in ((spent, 2), (pinned, -2)):
@@ -99,10 +96,10 @@ def _filled(table: pa.Table, schema: Schema) -> pa.Table:
     table = items.completed(table, schema)
     if KEY not in table.column_names:
         table = table.append_column(KEY, pa.nulls(len(table), pa.string()))
-    for name, default in ((CONFIDENCE, 1), (NOVELTY, 0)):
+    for name in (RATING, NOVELTY):
         values = table[name] if name in table.column_names else pa.nulls(len(table), pa.float32())
         table = table.select([n for n in table.column_names if n != name])
-        table = table.append_column(name, values.fill_null(default))
+        table = table.append_column(name, values.fill_null(0))
     return table
 
 

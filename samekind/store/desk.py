@@ -118,6 +118,12 @@ class Desk:
 
     def erase_items(self, keys: set[str]) -> None:
         self._project.run("erase_items", self._epoch, *keys)
+        questions = self._key("questions")
+        for question, stored in self._project.redis.hscan_iter(questions, count=1000):
+            if (query := json.loads(stored))["conditions"] and not keys.isdisjoint(query["keys"]):
+                self._project.redis.hset(
+                    questions, question, json.dumps(query | {"conditions": []})
+                )
         self._stocked -= keys
 
     def finish_erasure(self, request: bytes, rows: int) -> None:

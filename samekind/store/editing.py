@@ -13,7 +13,7 @@ from samekind.errors import ConflictError, NotFoundError, TooLargeError, quoted
 from samekind.features import items
 from samekind.features.tables import GROUP, ID, KEY
 from samekind.learning.links import is_name, name_node
-from samekind.options import UNASSIGNED, fold
+from samekind.options import fold
 from samekind.questions import Answer, Query, Record, checked_name, question_id
 from samekind.store import published
 from samekind.store.archive import Archive
@@ -81,8 +81,10 @@ class Editor:
             return 0
         if len(found) > REVIEW_ITEMS:
             raise TooLargeError(f"more than {REVIEW_ITEMS:,} items match; narrow the search")
-        queue, labels = Queue(self._project), self._state.options.ask == "label"
-        anchors = queue.records([entry["examples"][0] for entry in self._directory.values()])
+        queue, labels = Queue(self._project), self._state.options.names_groups
+        anchors = queue.records(
+            [key for e in self._directory.values() for key in e["examples"][:1]]
+        )
         questions = []
         for record, group, source in zip(
             self._records(found),
@@ -93,7 +95,7 @@ class Editor:
             if source == "answer":
                 continue
             entry, shown = self._directory.get(group), [record]
-            if not labels and (group == UNASSIGNED or entry is None):
+            if not labels and (entry is None or not entry["examples"]):
                 raise ConflictError("there is no group to compare with yet: answer some questions")
             if entry is not None and not labels:
                 shown.append(anchors[entry["examples"][0]])

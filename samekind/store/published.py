@@ -19,7 +19,15 @@ from samekind.store.archive import Archive
 from samekind.store.projects import Handle, State
 from samekind.store.queue import Queue
 
-_NO_REPORT = {"groups": 0, "group_list": [], "quality": None, "conflicts": [], "labelers": {}}
+_NO_REPORT = {
+    "groups": 0,
+    "group_list": [],
+    "quality": None,
+    "conflicts": [],
+    "labelers": {},
+    "importance": {},
+    "inferred": 0,
+}
 
 
 def newest(project: Handle, state: State) -> tuple[Model | None, pa.Table]:

@@ -10,8 +10,7 @@ from typing import Any
 from samekind.errors import ConflictError, NotFoundError, UnavailableError, quoted
 from samekind.features import items
 from samekind.features.tables import ID, KEY
-from samekind.options import fold
-from samekind.questions import Answer, Query, Question, Record, checked_value
+from samekind.questions import Answer, Query, Question, Record, checked_columns, checked_value
 from samekind.store.projects import Handle, attempts
 
 _PATIENCE_SECONDS = 2.0
@@ -51,10 +50,11 @@ class Queue:
             raise NotFoundError(f"there is no question {quoted(question)} in this project")
         return Query.of(json.loads(stored))
 
-    def tell(self, question: str, value: object, labeler: str) -> str:
+    def tell(self, question: str, value: object, labeler: str, because: Sequence[str] = ()) -> str:
         """Returns "counted", "unchanged", or "late" if another labeler has answered first."""
         query = self.find(question)
-        options = self._project.state().options
+        state = self._project.state()
+        options, columns = state.options, checked_columns(because, state.schema)
         found = self.records(query.keys if query.kind == "grid" else ())
         checked = checked_value(query.kind, value, options, [found.get(k, {}) for k in query.keys])
         if int(query.id[:8], 16) < options.overlap * 16**8 and not query.avoid:
@@ -62,7 +62,7 @@ class Queue:
             second = replace(query, id=f"{query.id}-second", audit=None, avoid=(labeler,))
             self._project.redis.sadd(self._project.key("skipped"), second.id + labeler)
             self.request([(second, [])])
-        return self._log(Answer(query, checked, labeler, time.time())).decode()
+        return self._log(Answer(query, checked, labeler, time.time(), because=columns)).decode()
 
     def release(self, question: str, skipper: str | None) -> None:
         """Offer a leased question to others now."""
@@ -114,8 +114,7 @@ class Queue:
         transaction.execute()
 
     def _log(self, answer: Answer, *imported: str, via: Any = None) -> Any:
-        value = fold(answer.value) if isinstance(answer.value, str) else answer.value
-        comparable = "" if answer.action == "undo" else json.dumps(value)
+        comparable = "" if answer.action == "undo" else json.dumps(answer.comparable())
         entries = (json.dumps(a.stored()) for a in (answer, replace(answer, action="late")))
         arguments = answer.query.id, answer.labeler, comparable, *entries, *imported
         return self._project.run("answer", *arguments, via=via)

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from samekind.errors import NotFoundError, UnavailableError
 from samekind.features import text
-from samekind.features.tables import ID, NOVELTY
+from samekind.features.tables import ID, NOVELTY, RATING
 from samekind.learning.model import scored
 from samekind.learning.sampling import summarize
 from samekind.store import published, roster, shards
@@ -51,7 +51,7 @@ class Scorer(Worker):
             return False
         table, summary = self._scored(project, turn)
         archive = Archive(project)
-        segment = archive.write(turn.scorer, table.drop_columns([NOVELTY]))
+        segment = archive.write(turn.scorer, table.drop_columns([NOVELTY, RATING]))
         if not turn.commit(segment, len(table), summary):
             archive.discard(segment)
         elif len(turn.shards) < 4:
@@ -63,11 +63,13 @@ class Scorer(Worker):
         model, view = published.newest(project, state)
         try:
             if turn.tries <= _TRIES:
-                done = scored(text.embedded(table, state.schema, state.options.encoder), model)
+                done = scored(
+                    text.embedded(table, state.schema, state.options.encoder), model, True
+                )
                 watched = view[ID].combine_chunks() if state["has_own_ids"] else None
                 return done, summarize(done, state.options.seed, watched)
         except UnavailableError:
             raise
         except Exception as error:  # The message could quote an item, so only its type is logged.
             log.error("project %s: scoring failed with %s", project.uid, type(error).__name__)
-        return scored(table, None), None
+        return scored(table, None, True), None

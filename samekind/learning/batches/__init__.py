@@ -6,25 +6,31 @@ A rating below zero marks a row that may not be picked.
 from collections.abc import Callable
 
 import numpy as np
+from numpy.random import Generator
 
 from samekind.arrays import Floats, Indices
+from samekind.learning.batches.matching import matching
 from samekind.learning.beliefs import Beliefs
 from samekind.learning.regression import NOISE
 
-BatchRule = Callable[[Beliefs, Floats, int, Indices], Indices]
+BatchRule = Callable[[Beliefs, Floats, int, Indices, Generator], Indices]
 _AVERSION = 12
 """High, because an answer tells far more about its surroundings than their variance shows."""
 
 
-def top_k(beliefs: Beliefs, ratings: Floats, count: int, pending: Indices) -> Indices:
+def top_k(
+    beliefs: Beliefs, ratings: Floats, count: int, pending: Indices, rng: Generator
+) -> Indices:
     best = np.argsort(-ratings, kind="stable")[:count]
     return best[ratings[best] >= 0]
 
 
-def diverse(beliefs: Beliefs, ratings: Floats, count: int, pending: Indices) -> Indices:
+def diverse(
+    beliefs: Beliefs, ratings: Floats, count: int, pending: Indices, rng: Generator
+) -> Indices:
     """Greedy. A rating is cut by the share of the row's variance that earlier picks explain."""
     if count == 1 and not len(pending):
-        return top_k(beliefs, ratings, count, pending)
+        return top_k(beliefs, ratings, count, pending, rng)
     regression = beliefs.regression
     ratings, variance = ratings.copy(), regression.variance + NOISE
     left = variance.copy()
@@ -47,4 +53,4 @@ def diverse(beliefs: Beliefs, ratings: Floats, count: int, pending: Indices) -> 
     return np.array(picks, np.int64)
 
 
-BATCH_RULES: dict[str, BatchRule] = {"diverse": diverse, "top-k": top_k}
+BATCH_RULES: dict[str, BatchRule] = {"diverse": diverse, "top-k": top_k, "matching": matching}

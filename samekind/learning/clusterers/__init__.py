@@ -2,16 +2,22 @@
 
 from typing import Protocol
 
-from samekind.arrays import Floats
+from samekind.arrays import Floats, Mask
 from samekind.learning.clusterers.ensemble import Ensemble
+from samekind.learning.clusterers.feature_select import FeatureSelect
+from samekind.learning.clusterers.mpck import Mpck
 from samekind.learning.evidence import Evidence
 from samekind.learning.neighborhoods import Neighborhoods
 from samekind.learning.regression import KernelRegression
 from samekind.learning.space import Space
+from samekind.options import Options
 
 
 class Clusterer(Protocol):
-    def __init__(self, hoods: Neighborhoods, seed: int) -> None: ...
+    features_used: Mask | None
+    """None if it uses them all."""
+
+    def __init__(self, hoods: Neighborhoods, options: Options) -> None: ...
 
     def move_to(self, space: Space, regression: KernelRegression) -> None:
         """The working set was refreshed."""
@@ -24,4 +30,8 @@ class Clusterer(Protocol):
         """
 
 
-CLUSTERERS: dict[str, type[Clusterer]] = {"ensemble": Ensemble}
+CLUSTERERS: dict[str, type[Clusterer]] = {
+    "ensemble": Ensemble,
+    "mpck": Mpck,
+    "feature-select": FeatureSelect,
+}

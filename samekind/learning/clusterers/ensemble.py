@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samekind.arrays import Floats
+from samekind.arrays import Floats, Mask
 from samekind.learning.evidence import Evidence
 from samekind.learning.forest import RollingForest
 from samekind.learning.neighborhoods import Neighborhoods
@@ -13,6 +13,7 @@ from samekind.learning.regression import KernelRegression
 from samekind.learning.space import Space
 from samekind.learning.stacking import fit_weights, softmax
 from samekind.learning.trend import Trend
+from samekind.options import Options
 
 # Mean and deviation of the weight of the graph, the forest, the trend, and the term that keeps
 # a group with many answers from swallowing its neighbors.
@@ -30,8 +31,10 @@ class _Forecast(NamedTuple):
 
 
 class Ensemble:
-    def __init__(self, hoods: Neighborhoods, seed: int) -> None:
-        self._hoods, self._seed = hoods, seed
+    features_used: Mask | None = None
+
+    def __init__(self, hoods: Neighborhoods, options: Options) -> None:
+        self._hoods, self._seed = hoods, options.seed
         self._weights = _PRIOR[0]
         self._forecasts: deque[_Forecast] = deque(maxlen=_FORECASTS)
         self._seen: set[str] = set()
@@ -45,8 +48,9 @@ class Ensemble:
 
     def update(self, evidence: Evidence, targets: Floats) -> Floats:
         rows, keys = evidence.rows, self._space.keys
-        new = [row for row in rows.tolist() if keys[row] not in self._seen]
-        self._seen = {keys[row] for row in rows.tolist()}
+        answered = rows[: len(rows) - evidence.inferred].tolist()
+        new = [row for row in answered if keys[row] not in self._seen]
+        self._seen = {keys[row] for row in answered}
         if self._latest is not None:
             members, scores, balance = self._latest
             for row in new:

@@ -1,30 +1,37 @@
-"""A strategy rates every row of the working set: the higher, the sooner it is asked about."""
+"""A strategy rates items: the higher, the sooner one is asked about. `docs/methods.md` has each."""
 
 from collections.abc import Callable
-
-import numpy as np
+from typing import NamedTuple
 
 from samekind.arrays import Floats
-from samekind.learning.beliefs import Beliefs
-from samekind.learning.regression import NOISE
-from samekind.learning.stacking import entropy
-
-Strategy = Callable[[Beliefs, np.random.Generator], Floats]
-
-
-def auto(beliefs: Beliefs, rng: np.random.Generator) -> Floats:
-    """The row's own doubt, times the doubt that its answer would clear, there and elsewhere."""
-    regression, doubt = beliefs.regression, beliefs.doubt
-    cleared = regression.explained(doubt / (regression.variance + NOISE))
-    return doubt * (cleared + 0.3 * doubt)
+from samekind.learning.evidence import Inference
+from samekind.learning.formulas import Formula
+from samekind.learning.strategies import basic, comb, dual, llpr, placing
+from samekind.learning.strategies.scene import Scene
 
 
-def uncertainty(beliefs: Beliefs, rng: np.random.Generator) -> Floats:
-    return entropy(beliefs.prior) + 1e-6 * random(beliefs, rng)
+class Strategy(NamedTuple):
+    formula: Callable[[Scene], Formula] | None
+    """Rates any item, here and in the scorers. Without one, they pass on the least sure."""
+    gain: Callable[[Scene], Floats] | None = None
+    """Rates the working set in its stead, by the graph. It is divided by the questions needed."""
+    infer: Inference | None = None
 
 
-def random(beliefs: Beliefs, rng: np.random.Generator) -> Floats:
-    return rng.random(len(beliefs.space))
-
-
-STRATEGIES: dict[str, Strategy] = {"auto": auto, "random": random, "uncertainty": uncertainty}
+STRATEGIES = {
+    "auto": Strategy(None, basic.doubt_cleared),
+    "random": Strategy(basic.random),
+    "uncertainty": Strategy(basic.uncertainty),
+    "representative": Strategy(basic.representative),
+    "explore-consolidate": Strategy(placing.explore_consolidate),
+    "min-max": Strategy(placing.min_max),
+    "npu": Strategy(placing.npu),
+    "density": Strategy(dual.density),
+    "dwus": Strategy(dual.dwus),
+    "dual": Strategy(dual.dual),
+    "comb": Strategy(comb.comb),
+    "llpr": Strategy(llpr.by_landmarks, llpr.new_coverage, llpr.inferred_links),
+    # These start from the most uncertain item, and differ in the rule that they make of it.
+    "agq": Strategy(basic.uncertainty),
+    "agq+": Strategy(basic.uncertainty),
+}

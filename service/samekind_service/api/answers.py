@@ -27,8 +27,10 @@ class Ask(Signed):
 
 class Tell(Signed):
     answer: Any = Field(
-        description="Pair: a boolean. Label: a name. Grid: ids that do not belong. Unsure: null."
+        description="Pair: a boolean. Label: a name. Grid: ids that do not belong. "
+        "Rule: an object with each group's share. Unsure: null."
     )
+    because: list[str] = Field([], max_length=limits.COLUMNS, description="The deciding columns")
 
 
 class Release(Signed):
@@ -88,7 +90,8 @@ def flag_item(handle: AsLabeler, caller: Caller, question: str, flag: Flag) -> N
 @router.put("/answers/{question}")
 def give_answer(handle: AsLabeler, caller: Caller, question: str, tell: Tell) -> dict[str, str]:
     """The outcome is "counted", "unchanged", or "late" if another labeler was first."""
-    return {"outcome": Queue(handle).tell(question, tell.answer, credited(caller, tell.labeler))}
+    labeler = credited(caller, tell.labeler)
+    return {"outcome": Queue(handle).tell(question, tell.answer, labeler, tell.because)}
 
 
 @router.delete("/answers/{question}", status_code=204)

@@ -1,0 +1,88 @@
+"""The `feature-select` clusterer: small clusters of answered items, on the features that matter."""
+
+import numpy as np
+
+from samekind.arrays import Floats, Indices, Mask
+from samekind.learning import geometry
+from samekind.learning.evidence import Evidence
+from samekind.learning.neighborhoods import Neighborhoods
+from samekind.learning.regression import KernelRegression
+from samekind.learning.relevance import information_gain
+from samekind.learning.space import Space
+from samekind.learning.stacking import calibrated, softmax
+from samekind.options import Options
+
+_FEWEST_ANSWERS, _JUDGED_ROWS = 8, 256
+_ENTRY = 0.2
+"""A feature enters with this share of the best information gain."""
+_THRESHOLD = 0.3
+"""An item joins a cluster within this share of the usual squared distance between two items."""
+
+
+class FeatureSelect:
+    def __init__(self, hoods: Neighborhoods, options: Options) -> None:
+        self.features_used: Mask | None = None
+
+    def move_to(self, space: Space, regression: KernelRegression) -> None:
+        self._features, self._emphasis = space.features * space.emphasis, space.emphasis
+        self._dropped = np.zeros(space.features.shape[1], bool)
+        self._quality = 0.0
+
+    def update(self, evidence: Evidence, targets: Floats) -> Floats:
+        sure = targets.max(1) > 0.5
+        rows, labels = evidence.rows[sure], targets.argmax(1)[sure]
+        self.features_used = self._selected(self._features[rows], labels)
+        values = self._features[:, self.features_used]
+        usual = 2 * float(values.var(0).sum()) + 1e-6
+        distances = np.full((len(values), targets.shape[1]), 100 * usual, np.float32)
+        for group in np.unique(labels):
+            members = rows[labels == group]
+            clusters = _led(values[members], _THRESHOLD * usual)
+            sizes = np.bincount(clusters)[clusters]
+            table = geometry.squared_distances(
+                values, geometry.means(values[members], clusters, clusters.max() + 1)
+            )
+            # A member is left out of its own cluster.
+            stretched = table[members, clusters] * (sizes / np.maximum(sizes - 1, 1)) ** 2
+            table[members, clusters] = np.where(sizes > 1, stretched, np.inf)
+            distances[:, group] = np.where(np.isinf(best := table.min(1)), _THRESHOLD * usual, best)
+        # Far from every cluster these are all alike, so an item that fits poorly is in doubt.
+        scores = -np.log(distances + np.float32(0.05 * usual))
+        return calibrated(scores, evidence.rows, evidence.allowed(), evidence.slip, usual=3.0)
+
+    def _selected(self, known: Floats, labels: Indices) -> Mask:
+        gains = information_gain(known, labels) * self._emphasis
+        if len(known) < _FEWEST_ANSWERS or gains.max() <= 0:
+            return np.ones(len(gains), bool)
+        self._dropped[gains.argmax()] = False
+        used = (gains >= _ENTRY * gains.max()) & ~self._dropped
+        known, labels = known[-_JUDGED_ROWS:], labels[-_JUDGED_ROWS:]
+        quality = _quality(known[:, used], labels)
+        if quality < self._quality:
+            centers = geometry.means(known, labels, labels.max() + 1)
+            scatter = ((known - centers[labels]) ** 2).mean(0) / (known.var(0) + 1e-9)
+            while used.sum() > 1:
+                fewer = used & (np.arange(len(used)) != np.where(used, scatter, -1).argmax())
+                if (better := _quality(known[:, fewer], labels)) <= quality + 0.005:
+                    break
+                self._dropped |= used & ~fewer
+                used, quality = fewer, better
+        self._quality = quality
+        return used
+
+
+def _led(values: Floats, threshold: float) -> Indices:
+    """In order of arrival, an item joins the first leader within the threshold, or leads."""
+    clusters = np.full(len(values), -1)
+    while len(free := np.flatnonzero(clusters < 0)):
+        near = np.square(values[free] - values[free[0]]).sum(1) <= threshold
+        clusters[free[near]] = clusters.max() + 1
+    return clusters
+
+
+def _quality(values: Floats, labels: Indices) -> float:
+    """The share of each item's near neighbors that are of its own group, on average."""
+    table = geometry.squared_distances(values, values)
+    table /= 0.1 * table.mean() + 1e-9
+    np.fill_diagonal(table, np.inf)
+    return float((softmax(-table) * (labels[:, None] == labels)).sum(1).mean())

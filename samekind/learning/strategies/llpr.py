@@ -1,0 +1,95 @@
+"""Locally linear propagation reconstruction: cover the data patch by patch."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from samekind.arrays import Floats, Indices, Mask
+from samekind.learning import formulas, geometry
+from samekind.learning.formulas import Formula
+from samekind.learning.space import Space
+from samekind.learning.strategies.scene import Scene
+
+_STEPS = 3
+_MANY_GROUPS = 10
+_INFERRED_PER_MEMBER = 3
+
+
+class _Patches(NamedTuple):
+    weights: Any
+    """Sparse (rows, rows): each row as a weighted sum of its neighbors."""
+    influence: Any
+    """The same, propagated: how much of each row is reconstructed from each other."""
+    flat: Mask
+    important: Mask
+
+
+def _patches(space: Space) -> _Patches:
+    points, size = space.points, len(space)
+    if size < 2:
+        alone = sparse.eye_array(size, format="csr")
+        return _Patches(alone, alone, np.ones(size, bool), np.ones(size, bool))
+    neighbors, distances = geometry.nearest(points, geometry.NEIGHBORS)
+    count, width = neighbors.shape[1], 4 * float(np.median(distances)) + 1e-6
+    offsets = points[neighbors] - points[:, None]
+    products = offsets @ offsets.transpose(0, 2, 1)
+    between = distances[:, :, None] + distances[:, None] - 2 * products
+    # The Gram matrix of the offsets to the neighbors, in the space of a Gaussian kernel.
+    own = np.exp(-distances.astype(np.float64) / width)
+    gram = 1 - own[:, :, None] - own[:, None] + np.exp(-between.clip(0) / width)
+    ridge = (1e-2 * np.einsum("ijj->i", gram) + 1e-4)[:, None, None] * np.eye(count)
+    shares = np.linalg.solve(gram + ridge, np.ones((size, count, 1)))[..., 0].clip(1e-9)
+    shares /= shares.sum(1, keepdims=True)
+    residual = np.einsum("ij,ijk,ik->i", shares, gram, shares)
+    starts = np.arange(size + 1) * count
+    weights = sparse.csr_array((shares.ravel(), neighbors.ravel(), starts), (size, size))
+    influence = step = sparse.eye_array(size, format="csr")
+    for _ in range(_STEPS):
+        step = step @ weights
+        influence = influence + step
+    importance = influence.sum(0)
+    flat, important = residual <= np.median(residual), importance >= np.median(importance)
+    return _Patches(weights, influence, flat, important)
+
+
+def new_coverage(scene: Scene) -> Floats:
+    beliefs = scene.beliefs
+    patches = beliefs.space.derived(_patches)
+    answered = np.zeros(len(beliefs.space))
+    answered[beliefs.evidence.rows] = 1
+    # An answered item covers a row that takes as much from it as from an average neighbor.
+    uncovered = np.exp(-geometry.NEIGHBORS * (patches.influence @ answered))
+    gain = uncovered @ patches.influence * np.where(patches.flat | patches.important, 1, 0.1)
+    if max(len(beliefs.evidence.groups), beliefs.hint or 0) >= _MANY_GROUPS:
+        gain *= patches.weights @ beliefs.doubt
+    return gain
+
+
+def by_landmarks(scene: Scene) -> Formula:
+    beliefs = scene.beliefs
+    rows = beliefs.regression.probes
+    ratings = (new_coverage(scene) / beliefs.expected_questions)[rows]
+    return partial(formulas.nearest_rating, landmarks=beliefs.space.points[rows], ratings=ratings)
+
+
+def inferred_links(space: Space, members: Indices, columns: Indices) -> dict[int, int]:
+    """The group of each row that shares a flat patch with members of that group and of no other.
+
+    A flat member reaches the few flat rows that it reconstructs most and that reconstruct it.
+    """
+    patches = space.derived(_patches)
+    weights, rivals = patches.weights, dict[int, int]()
+    mutual = weights[members].minimum(weights[:, members].T).tocsr()
+    claims: dict[int, int] = {}
+    for index, (member, column) in enumerate(zip(members.tolist(), columns.tolist(), strict=True)):
+        span = slice(*mutual.indptr[index : index + 2])
+        near = mutual.indices[span][np.argsort(-mutual.data[span], kind="stable")]
+        for row in near.tolist():
+            rivals[row] = column if rivals.get(row, column) == column else -1
+        if patches.flat[member]:
+            claims |= dict.fromkeys(
+                near[patches.flat[near]][:_INFERRED_PER_MEMBER].tolist(), column
+            )
+    return {row: column for row, column in claims.items() if rivals[row] == column}
