@@ -9,7 +9,7 @@ import numpy as np
 from samekind.arrays import Floats, Indices
 from samekind.options import fold
 
-_SURE = 0.7
+_SURE = 0.8
 
 
 def path(name: str) -> tuple[str, ...]:

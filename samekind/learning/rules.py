@@ -11,7 +11,7 @@ from samekind.learning.facets import Facet, facets
 from samekind.learning.trees import Trees
 
 _TREES, _SAMPLES = 16, 32
-_MOST_VARIANCE = 0.01
+_MOST_VARIANCE = 0.0001
 """Of the predicted probability, over the made-up items that a rule covers."""
 
 

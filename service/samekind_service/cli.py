@@ -28,7 +28,7 @@ Output = Annotated[
 Url = Annotated[str | None, Option(help=f"The server. [default: http://127.0.0.1:{DEFAULT_PORT}]")]
 Token = Annotated[str | None, Option(help="The token. [default: the local server's]")]
 Labeler = Annotated[str | None, Option(help="Your name. [default: your login]")]
-Kind = Literal["pair", "label", "grid"]
+Kind = Literal["pair", "label", "grid", "rule", "mixed"]
 Ignore = Annotated[list[str] | None, Option(help="Columns to keep, but not use or show: a,b")]
 Roles = Annotated[list[str] | None, Option("--column", help="Set a role, as in zip=category.")]
 Encoding = Annotated[str | None, Option(help="Such as cp1252. [default: UTF-8]")]
@@ -303,7 +303,7 @@ def delete(
 def simulate(
     file: InputFile,
     truth: Annotated[str, Option(help="The column with each row's true group.")],
-    ask: Annotated[Kind, Option(help="The kind of question.")] = "pair",
+    ask: Annotated[Kind | None, Option(help="The kind of question. [default: pair]")] = None,
     strategy: Annotated[list[str] | None, Option(help="May be repeated. [default: auto]")] = None,
     questions: Annotated[int, Option(min=1)] = 200,
     noise: Annotated[float, Option(min=0, max=1, help="The share of wrong answers.")] = 0,
@@ -324,7 +324,8 @@ def simulate(
     from samekind.simulation import Team
     from samekind_service.commands import parsing, simulate
 
-    options = {"ask": ask, "ignore": parsing.names(ignore), "roles": parsing.pairs(column)}
+    options: dict[str, Any] = {"ignore": parsing.names(ignore), "roles": parsing.pairs(column)}
+    options |= {"ask": ask} if ask else {}
     simulate.run(
         _source(file, encoding, delimiter, decimal, header).whole(),
         truth,

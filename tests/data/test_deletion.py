@@ -65,6 +65,19 @@ def test_a_deleted_item_leaves_a_saved_learner(tmp_path):
     assert files_holding(tmp_path, "card-4111") == []
 
 
+def test_a_rule_does_not_keep_the_cells_of_a_deleted_item(server, name, tmp_path):
+    learner = Learner(ask="rule")
+    for project in (learner, server.client().create_project(name, ask="rule")):
+        project.add([{"holder": holder} for holder in ("a", "b") * 10 + ("card-5555",)])
+        questions = project.ask(21)
+        assert "holder is card-5555" in [question.conditions[0]["words"] for question in questions]
+        for question in questions:
+            project.tell(question, {"x": 0.6, "y": 0.4})
+        project.delete_items(["20"])
+    learner.save(tmp_path / "saved")
+    assert files_holding(tmp_path, "card-5555") + files_holding(server.folder, "card-5555") == []
+
+
 def test_a_group_outlasts_the_item_that_its_members_were_compared_with(new_project):
     project = new_project()
     project.add([{"x": x} for x in (0.0, 1.0, 2.0, 3.5)])

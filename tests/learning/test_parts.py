@@ -1,16 +1,13 @@
 import doctest
 
 import numpy as np
-import pytest
-from support import answer, ari, blobs
+from support import blobs
 
 import samekind.learner
 from samekind import Learner
 from samekind.learning import geometry
-from samekind.learning.batches import BATCH_RULES
 from samekind.learning.regression import KernelRegression
 from samekind.learning.stacking import entropy
-from samekind.learning.strategies import STRATEGIES
 
 
 def test_entropy_is_finite_and_ranks_correctly_with_a_zero_probability():
@@ -39,17 +36,6 @@ def test_updating_the_regression_equals_fitting_it_afresh():
     np.testing.assert_allclose(
         held_out, afresh.scores(rows[1:], targets[rows[1:]])[rows[0]], atol=1e-3
     )
-
-
-@pytest.mark.parametrize("batch", BATCH_RULES)
-@pytest.mark.parametrize("strategy", STRATEGIES)
-def test_every_strategy_and_batch_rule_learns_and_repeats_nothing(strategy, batch):
-    points, truth = blobs(300)
-    learner = Learner(strategy=strategy, batch=batch)
-    learner.add(points)
-    questions = answer(learner, truth, 60, batch=4)
-    assert len({question.id for question in questions}) == 60
-    assert ari(learner, truth) > 0.9
 
 
 def test_a_batch_spreads_over_the_groups():

@@ -46,6 +46,37 @@ def test_pairs_by_keyboard_from_an_invite_link(visit, fruit):
     expect(page.get_by_role("link", name="settings")).to_have_count(0)
 
 
+def test_rules_by_name_by_key_and_by_shares_with_an_explanation(visit, fruit):
+    project = fruit(ask="rule", groups=["apple", MARKUP])
+    page = visit(project.invite(), "Labeler one")
+    shown(page)
+    expect(page.locator(".conditions li").first).to_contain_text("size is")
+    expect(page.locator(".tile").first).to_be_visible()
+    page.keyboard.press("/")
+    page.keyboard.type("plum\n")
+    shown(page)
+    page.keyboard.press("b")
+    page.get_by_role("checkbox", name="size").check()
+    page.get_by_role("button", name="Mark").click()
+    page.get_by_role("button", name="Because of size").wait_for()
+    page.get_by_label("Percent in apple").fill("80")
+    page.get_by_label(f"Percent in {MARKUP}").fill("30")
+    page.keyboard.press("Enter")
+    expect(page.locator("#toast")).to_have_text("The shares add up to 110%.")
+    page.get_by_label(f"Percent in {MARKUP}").fill("20")
+    page.keyboard.press("Enter")
+    shown(page)
+    first = page.locator(".shares button").first.inner_text().removeprefix("All ")[:-1].strip()
+    page.keyboard.press("1")
+    answers_reach(project, 3)
+    given = {(row["answer"], row["because"]) for row in project.answers().to_pylist()}
+    shares = {("plum 100%", None), (f"{first} 100%", None)}
+    assert {(frozenset(words.split(", ")), why) for words, why in given - shares} == {
+        (frozenset({"apple 80%", f"{MARKUP} 20%"}), "size")
+    }
+    assert shares < given
+
+
 def test_labels_by_typing_searching_and_number(visit, fruit):
     project = fruit(ask="label")
     page = visit(project.invite(), "Labeler one")

@@ -55,6 +55,31 @@ def test_labeling_in_the_terminal(server, name, file, tmp_path):
     assert (status["answers"], status["group_list"][0]["group"]) == (2, "[b]low")
 
 
+@pytest.mark.parametrize(
+    ("ask", "typed", "logged"),
+    [
+        ("pair", "maybe\n/b x\nn\nq\n", "different"),
+        ("grid", "99\n/b x\n0\nq\n", "same"),
+        ("rule", "low=0.8\n/b nothing\n/b x\nlow=80; high = 20%\n/q\n", "low 80%, high 20%"),
+    ],
+)
+def test_each_kind_of_question_in_the_terminal(server, name, file, ask, typed, logged):
+    server.run("ingest", name, file, "--ask", ask, "--ignore", "kind")
+    assert "1 answers given" in server.run("label", name, typed=typed).stdout
+    rows = server.client().project(name).answers().to_pylist()
+    assert {(row["answer"], row["because"]) for row in rows} == {(logged, "x")}
+
+
+def test_known_answers_are_imported_and_people_let_in(server, name, file):
+    server.run("ingest", name, file, "--id", "code", "--ignore", "kind")
+    known = "id,label\n" + "".join(f"{code},{kind}\n" for code, _, kind in ROWS[:20])
+    assert "Imported 20" in server.run("import", name, "-", typed=known).stdout
+    token = server.run("invite", name, "--as", "producer", "--name", "feed").stdout.strip()
+    shown = server.run("status", name, "--token", token).stdout
+    assert shown.split("explains")[1].split()[1] == "x"
+    assert f"{server.url}/#token={server.token}" in server.run("open").stdout
+
+
 def test_a_bad_row_far_into_a_file_gives_one_line_and_changes_nothing(server, name, tmp_path):
     (tmp_path / "bad.csv").write_text("x,pad\n" + f"1.5,{'a' * 40}\n" * 150_000 + "inf,a\n")
     done = server.run("ingest", name, tmp_path / "bad.csv", check=False)

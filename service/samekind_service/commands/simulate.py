@@ -25,7 +25,9 @@ def run(
     as_json: bool,
     plot: Path | None,
 ) -> None:
-    ask = [Options.of(**options).ask for options in variants].pop()
+    measures = {measure_name(Options.of(**options).ask) for options in variants}
+    if len(measures) > 1:
+        raise InputError("these strategies ask different kinds of question; choose one with --ask")
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError("the plot's file must end in .png, .svg or .pdf")
     stops, curves = checkpoints(questions), {}
@@ -40,7 +42,7 @@ def run(
                 "mean": np.mean(runs, 0).tolist(),
                 "deviation": np.std(runs, 0).tolist(),
             }
-    measure = measure_name(ask)
+    measure = measures.pop()
     if plot:
         _draw(plot, measure, stops, curves)
     if as_json:

@@ -50,7 +50,8 @@ export async function home(me) {
       : h("p", { class: "muted" }, "None yet.")),
     card("New project", form(create, { class: "stack" },
       field("Name", h("input", { name: "name", required: true, maxlength: 100 })), fileField(),
-      field("Questions", select("ask", [["pair", "Pair: are these two the same kind?"], ["label", "Label: which group is this in?"], ["grid", "Grid: which of these do not belong?"]])),
+      field("Questions", select("ask", [["pair", "Pair: are these two the same kind?"], ["label", "Label: which group is this in?"], ["grid", "Grid: which of these do not belong?"],
+        ["rule", "Rule: what share of such items is in each group?"], ["mixed", "Mixed: whichever tells most for its cost"]])),
       field("Column of ids (optional)", h("input", { name: "id" })),
       field("Columns to ignore, with commas between (optional)", h("input", { name: "ignore" })),
       h("div", {}, h("button", { class: "primary" }, "Create")))));

@@ -7,6 +7,7 @@ import { enqueue, flush } from "./outbox.js";
 import { VIEWS } from "./questions.js";
 
 const AHEAD = 3;
+const FEATURES = ["number", "date", "vector", "category", "boolean", "text"];
 
 export async function labeling(project, signal) {
   const labeler = project.me.name;
@@ -19,8 +20,11 @@ export async function labeling(project, signal) {
   let state = "Getting questions…";
   let fetching = false;
   let mine = 0;
+  let because = [];
 
   const build = (question) => VIEWS[question.kind](question, brief, answer);
+
+  const columns = () => Object.keys(brief.columns).filter((name) => FEATURES.includes(brief.columns[name]));
 
   function draw() {
     const question = queue[0];
@@ -30,7 +34,8 @@ export async function labeling(project, signal) {
     show(stage, title, view ? view.body : h("p", { class: "muted" }, "This page goes on by itself when there is something to ask."),
       h("div", { class: "row asides" },
         button("Undo", undo, { key: "Z", disabled: !history.length }),
-        view && [button("Unsure", () => answer(null), { key: "U" }), button("Skip", skip, { key: "S" }), button("Flag", flag, { key: "F" })]));
+        view && [button("Unsure", () => answer(null), { key: "U" }), button("Skip", skip, { key: "S" }), button("Flag", flag, { key: "F" }),
+          columns().length > 1 && button(because.length ? `Because of ${because.join(", ")}` : "Say why", explain, { key: "B" })]));
     (view?.focus || title).focus({ preventScroll: true });
     drawProgress();
   }
@@ -68,6 +73,7 @@ export async function labeling(project, signal) {
 
   function advance(method, path, json, undoPath) {
     const question = queue.shift();
+    because = [];
     if (undoPath) {
       history.push({ question, undoPath });
       mine += 1;
@@ -79,10 +85,19 @@ export async function labeling(project, signal) {
 
   function answer(value) {
     const path = `/answers/${queue[0].id}`;
-    if (typeof value === "string" && !brief.groups.some(({ name }) => name.toLowerCase() === value.toLowerCase())) {
-      brief.groups.push({ name: value, examples: [] });
+    const names = typeof value === "string" ? [value] : queue[0].kind === "rule" ? Object.keys(value ?? {}) : [];
+    for (const given of names) {
+      if (!brief.groups.some(({ name }) => name.toLowerCase() === given.toLowerCase())) brief.groups.push({ name: given, examples: [] });
     }
-    advance("PUT", path, { answer: value }, path);
+    advance("PUT", path, { answer: value, because }, path);
+  }
+
+  async function explain() {
+    const offered = columns();
+    const values = await dialog("Which columns decide it?", "Mark", h("div", { class: "stack scroll reasons" }, offered.map((name, at) =>
+      h("label", { class: "row" }, h("input", { type: "checkbox", name: at, checked: because.includes(name) }), name))));
+    if (values) because = offered.filter((_, at) => at in values);
+    draw();
   }
 
   function skip() {
@@ -101,6 +116,7 @@ export async function labeling(project, signal) {
     if (!history.length) return;
     const { question, undoPath } = history.pop();
     mine -= 1;
+    because = [];
     queue.unshift(question);
     draw();
     enqueue("DELETE", project.base + undoPath, { query: { labeler } });
@@ -116,7 +132,7 @@ export async function labeling(project, signal) {
     const { target, key } = event;
     const elsewhere = target.closest("input, select, textarea, dialog") || (key === "Enter" && target.closest("a, summary, button:not(.tile)"));
     if (elsewhere || event.repeat || event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z")) return;
-    const keys = { z: undo, ...(view && { u: () => answer(null), s: skip, f: flag, ...view.keys }) };
+    const keys = { z: undo, ...(view && { u: () => answer(null), s: skip, f: flag, b: explain, ...view.keys }) };
     const action = keys[key.length === 1 ? key.toLowerCase() : key];
     if (action) guarded(action)(event);
   }, { signal });

@@ -25,7 +25,7 @@ const figure = (label, value, note) =>
   h("div", { class: "card figure" }, h("span", { class: "muted" }, label), h("strong", {}, value), note && h("span", { class: "muted" }, note));
 
 export function overview(project, signal) {
-  const [figures, chart, team, conflicts] = [h("div", { class: "figures" }), h("div"), h("div"), h("div")];
+  const [figures, chart, team, conflicts, importance] = [h("div", { class: "figures" }), h("div"), h("div"), h("div"), h("div")];
   const map = groupMap();
   repeat(async () => {
     const [status, seen] = await Promise.all([project.get("/status"), project.get("/overview")]);
@@ -42,13 +42,17 @@ export function overview(project, signal) {
     show(conflicts, status.conflicts.length
       ? h("ul", {}, status.conflicts.map(({ items }) => h("li", {}, `About item ${items.join(" and ")}: it will be asked again.`)))
       : h("p", { class: "muted" }, "No answers are in conflict."));
+    const telling = Object.entries(status.importance).filter(([, share]) => share > 0).slice(0, 12);
+    show(importance, telling.length
+      ? table(["Column", "Explains", ""], telling.map(([name, share]) => [name, percent(share), h("meter", { value: share, "aria-hidden": "true" })]))
+      : h("p", { class: "muted" }, "The answers do not show that yet."));
     map.update(seen);
   }, 2, signal);
 
   const save = (path, format) => () => download(project.base + path, { format, columns: true }, `${project.name}${path.replace("/", "-")}.${format}`);
   return h("div", { class: "stack" }, h("h1", { class: "unseen" }, "Overview"), figures,
     h("div", { class: "columns" },
-      card("Map of the working set", map.element),
+      h("div", { class: "stack" }, card("Map of the working set", map.element), card("Columns that matter", importance)),
       h("div", { class: "stack" },
         card("Estimated quality, with its 90% interval", chart), card("Labelers", team), card("Conflicts", conflicts),
         card("Export", h("div", { class: "row" },

@@ -1,6 +1,6 @@
 // One view for each kind of question. Each gives its title, its body, and its keys.
 
-import { button, h, show } from "./dom.js";
+import { button, form, h, show } from "./dom.js";
 import { comparison, itemView, itemsOf } from "./items.js";
 
 const fold = (name) => name.trim().toLowerCase();
@@ -20,9 +20,13 @@ function pair(question, brief, answer) {
   };
 }
 
+/** Every group's name, likeliest first. */
+const namesFor = (question, brief) =>
+  [...new Map([...question.suggestions, ...brief.groups.map((g) => g.name)].map((n) => [fold(n), n])).values()];
+
 function label(question, brief, answer) {
   const known = new Map(brief.groups.map((group) => [fold(group.name), group]));
-  const names = [...new Map([...question.suggestions, ...brief.groups.map((g) => g.name)].map((n) => [fold(n), n])).values()];
+  const names = namesFor(question, brief);
   const list = h("div", { class: "choices" });
   let offered = [];
 
@@ -83,4 +87,41 @@ function grid(question, brief, answer) {
   };
 }
 
-export const VIEWS = { pair, label, grid };
+function rule(question, brief, answer) {
+  const names = namesFor(question, brief).slice(0, 9);
+  const all = (name) => () => answer(Object.fromEntries([[name, 1]]));
+  const share = (name, label) => h("span", { class: "row" },
+    h("input", { name, type: "number", min: 0, max: 100, step: "any", "aria-label": `Percent in ${label}` }), "%");
+  const other = h("input", { name: "other", maxlength: 200, list: "all-groups", autocomplete: "off", "aria-label": "Another group",
+    placeholder: "Another group  ( / )", onkeydown: (event) => event.key === "Escape" && other.blur() });
+
+  function send(values) {
+    const given = names.map((name, at) => [name, values[at]]).filter(([, percent]) => percent !== "");
+    const total = () => given.reduce((sum, [, percent]) => sum + Number(percent), 0);
+    const typed = values.other.trim();
+    if (typed && given.some(([name]) => fold(name) === fold(typed))) throw new Error("That group already has a share.");
+    if (typed && brief.locked && !brief.groups.some(({ name }) => fold(name) === fold(typed))) throw new Error("No group has that name, and the list is locked.");
+    if (typed) given.push([typed, values.otherShare || Math.max(0, 100 - total())]);
+    if (!given.length) throw new Error("Give a share for at least one group.");
+    if (total() > 101) throw new Error(`The shares add up to ${total()}%.`);
+    answer(Object.fromEntries(given.map(([name, percent]) => [name, percent / 100])));
+  }
+
+  return {
+    title: "Of the items where all of this holds, what share is in each group?",
+    body: [
+      h("ul", { class: "conditions" }, question.conditions.map(({ words }) => h("li", {}, words))),
+      form(send, { class: "shares" },
+        names.map((name, at) => [button(`All ${name}`, all(name), { key: at + 1 }), share(at, name)]),
+        other, share("otherShare", "the other group"),
+        h("datalist", { id: "all-groups" }, brief.groups.map(({ name }) => h("option", { value: name }))),
+        h("button", { class: "big yes" }, "Send the shares")),
+      h("h2", {}, "Items that match"),
+      h("div", { class: "tiles" }, itemsOf(question).slice(0, 4).map((item) => h("div", { class: "tile" }, itemView(item, brief.columns, 16)))),
+    ],
+    keys: { ...Object.fromEntries(names.map((name, at) => [at + 1, all(name)])), "/": () => other.focus() },
+    focus: !names.length && other,
+  };
+}
+
+export const VIEWS = { pair, label, grid, rule };

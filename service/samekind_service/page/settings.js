@@ -42,8 +42,9 @@ export async function settings(project) {
   const { options } = await project.get("");
   const share = (name) => h("input", { name, type: "number", min: 0, max: 100, step: "any", value: options[name] ? Number((options[name] * 100).toFixed(4)) : null });
 
-  async function save({ instructions, overlap, budget, target_quality: target }) {
+  async function save({ instructions, overlap, budget, target_quality: target, ...costs }) {
     const json = { instructions, overlap: overlap / 100, budget: budget === "" ? null : Number(budget), target_quality: target / 100 || null };
+    if (options.ask === "mixed") json.costs = Object.fromEntries(Object.entries(costs).filter(([, cost]) => cost).map(([kind, cost]) => [kind, Number(cost)]));
     await call("PATCH", project.base, { json });
     toast("Saved.");
   }
@@ -56,5 +57,7 @@ export async function settings(project) {
       field("Questions that go to a second person (%)", share("overlap")),
       field("Stop after this many answers", h("input", { name: "budget", type: "number", min: 0, value: options.budget })),
       field("Stop at this quality (%)", share("target_quality")),
+      options.ask === "mixed" && h("div", { class: "row filters" }, ["pair", "label", "grid", "rule"].map((kind) =>
+        field(`Cost of a ${kind}`, h("input", { name: kind, type: "number", min: 0, step: "any", placeholder: "never ask", value: options.costs[kind] })))),
       h("div", {}, h("button", { class: "primary" }, "Save")))));
 }
