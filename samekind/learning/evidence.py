@@ -65,14 +65,17 @@ class Evidence:
         votes = np.zeros((len(keys), len(groups)), np.float32)
         sponsors, columns = np.full((2, len(keys)), -1)
         soft, odds = np.zeros(len(keys), bool), hoods.reliability.log_odds()
+        weights = np.ones(len(keys))
         # A wrong label has many groups to fall on, so a label is stronger evidence than a "same".
         naming = 1 + np.log(max(len(groups) - 1, 1)) / odds
         trust = hoods.reliability.weights()
         for index, key in enumerate(keys):
             hood = hoods.of.get(key)
             if hood is None or hood in parents:
-                soft[index] = True
-                votes[index] = _as_odds(parents[hood] if hood else shares[key], column_of) / odds
+                line = _spread(parents[hood] if hood else shares[key], column_of) + 0.01
+                # Positive for the likelier groups. A mixed share says little about any one item.
+                votes[index] = np.log(line / (0.4 * line.max(initial=0))) / odds
+                soft[index], weights[index] = True, np.clip(line.max(initial=0) ** 3, OUTDATED, 1)
                 continue
             columns[index] = column_of.get(hood, -1)
             for link in hoods.links[key]:
@@ -84,7 +87,7 @@ class Evidence:
                     if link.sign > 0 and hoods.of[other] is hood and sponsors[index] < 0:
                         sponsors[index] = space.row_of.get(other, -1)
         rows = np.array([space.row_of[key] for key in keys], np.int64)
-        weights = np.where(space.seqs[rows] < change, OUTDATED, 1.0)
+        weights[space.seqs[rows] < change] = OUTDATED
         between, slip = _between(column_of), hoods.reliability.error_rate()
         return cls(groups, column_of, rows, columns, votes, sponsors, weights, soft, between, slip)
 
@@ -134,13 +137,13 @@ def _parents(groups: list[Neighborhood]) -> dict[Neighborhood, dict[Neighborhood
     return {group: dict.fromkeys(found, 1 / len(found)) for group, found in leaves.items()}
 
 
-def _as_odds(shares: dict[Neighborhood, float], column_of: dict[Neighborhood, int]) -> Floats:
-    """Log-odds that are positive for the likelier groups. Those not named split what is left."""
+def _spread(shares: dict[Neighborhood, float], column_of: dict[Neighborhood, int]) -> Floats:
+    """Each group's share. Those not named split what is left."""
     named = {column_of[group]: share for group, share in shares.items() if group in column_of}
     rest = max(0.0, 1 - sum(named.values())) / max(len(column_of) - len(named), 1)
     line = np.full(len(column_of), rest)
     line[list(named)] = list(named.values())
-    return np.log((line + 0.01) / (0.4 * line.max(initial=0) + 0.01))
+    return line
 
 
 def standing_groups(hoods: Neighborhoods, hint: int | None) -> list[Neighborhood]:

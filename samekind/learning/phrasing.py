@@ -78,21 +78,24 @@ class Phraser:
         return Generalizer(self._beliefs, self._options.strategy != "agq", self._options.seed)
 
     def rule(self, key: str, audit: float | None, taken: set[str]) -> Query:
-        """A rule around an item, with the nearest items that meet it and are not `taken`.
+        """A rule around an item, with a sample of the items that meet it and are not `taken`.
 
-        A check, or an item that a rule has left in doubt, gets one about that item alone. Where
-        the columns allow no rule that a person could read, it is a label question.
+        A check gets a rule about its item alone, and a rule that has been asked gives way to the
+        narrowest. Where the columns allow none that a person could read, it is a label question.
         """
         label, space = self.label(key, audit), self._beliefs.space
         row = space.row_of[key]
-        alone = audit is not None or row in self._beliefs.evidence.rows
-        conditions = (self._generalizer.specific if alone else self._generalizer.general)(row)
+        alone = audit is not None or key in self._hoods.of
+        conditions = [] if alone else self._generalizer.general(row)
+        question = question_id(tuple(condition["words"] for condition in conditions), "rule")
+        if alone or question in taken or question in self._hoods.answers:
+            conditions, question = self._generalizer.specific(row), label.id
         if not 0 < len(conditions) <= _MOST_CONDITIONS:
             return label
-        rows = np.flatnonzero(matching(conditions, space.items) & (not alone))
-        ranked = (space.keys[other] for other in rows[np.argsort(-space.kernel[row, rows])])
-        others = (k for k in ranked if k != key and k not in taken and k not in self._hoods.of)
-        keys = (key, *islice(others, self._options.rule_items - 1))
-        return replace(
-            label, id=self._id(keys), kind="rule", keys=keys, conditions=tuple(conditions)
+        rows = np.random.default_rng(row).permutation(
+            np.flatnonzero(matching(conditions, space.items) & (not alone))
         )
+        drawn = (space.keys[other] for other in rows)
+        others = (k for k in drawn if k != key and k not in taken and k not in self._hoods.of)
+        keys = (key, *islice(others, self._options.rule_items - 1))
+        return replace(label, id=question, kind="rule", keys=keys, conditions=tuple(conditions))

@@ -79,7 +79,8 @@ class Planner:
         self._audits = sum(a.query.audit is not None for a in answers)
         self._audits += sum(query.audit is not None for query in self.pending)
         self._busy = {key for query in self.pending for key in query.subjects}
-        self._covered = {key for q in self.pending if q.kind == "rule" for key in q.keys}
+        self._covered = {key for q in self.pending if q.kind == "rule" for key in (q.id, *q.keys)}
+        """The ids and items of the open rules."""
         self._compared = {
             frozenset((self.hoods.of[key], self.hoods.of.get(query.partner)))
             for query in self.pending
@@ -131,7 +132,7 @@ class Planner:
         if self.kind == "label":
             return self._phraser.label(key, audit)
         query = self._phraser.rule(key, audit, self._busy | self._covered | self.hoods.flagged)
-        self._covered.update(query.keys)
+        self._covered.update((query.id, *query.keys))
         return query
 
     def _grids(self, wants: list[Want]) -> Iterator[Valued]:

@@ -27,8 +27,9 @@ class Generalizer:
     def _model(self) -> tuple[Trees, Floats]:
         targets, known = self._beliefs.targets, self._features[self._beliefs.evidence.rows]
         rng = np.random.default_rng([self._seed, len(known)])
-        trees = Trees.grow(known, targets.argmax(1), _TREES, None, rng)
-        totals = trees.tally(known, targets)
+        weights = self._beliefs.evidence.weights
+        trees = Trees.grow(known, targets.argmax(1), _TREES, None, rng, weights / weights.sum())
+        totals = trees.tally(known, targets * weights[:, None])
         return trees, totals / (totals.sum(1, keepdims=True) + np.float32(1e-9))
 
     def specific(self, row: int) -> list[Condition]:

@@ -31,11 +31,12 @@ class Trees(NamedTuple):
         count: int,
         tried: str | None,
         rng: np.random.Generator,
+        chances: Floats | None = None,
     ) -> "Trees":
-        """`tried` is scikit-learn's `max_features`."""
+        """`tried` is scikit-learn's `max_features`, and `chances` each row's to be drawn."""
         grown = []
         for _ in range(count):
-            bag = rng.integers(len(values), size=min(len(values), _MOST_ROWS))
+            bag = rng.choice(len(values), min(len(values), _MOST_ROWS), p=chances)
             if 2 * labels.max() >= len(bag) - 2:
                 bag = np.repeat(bag, 2)  # Or scikit-learn takes many small groups for a regression.
             tree = DecisionTreeClassifier(max_features=tried, random_state=rng.integers(2**31))
