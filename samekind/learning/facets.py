@@ -26,6 +26,8 @@ class Facet:
     ranged: bool
     spellings: list[str]
     """`values` as a person reads them."""
+    numbers: Floats | None = None
+    unit: str = "{}"
 
     @property
     def missing(self) -> int:
@@ -40,6 +42,15 @@ class Facet:
         else:
             common = [level for level in (min(chosen) - 1, max(chosen) + 1) if level < self.missing]
         return [level for level in common if level not in chosen and level in self.levels]
+
+    def exactly(self, row: int) -> Condition:
+        condition = self.condition({int(self.levels[row])})
+        if self.numbers is not None and condition["values"] is None:
+            text = _spelled(self.numbers[row])
+            condition["low"] = condition["high"] = None
+            condition["values"] = [float(text)]
+            condition["words"] = f"{self.origin.name} is {self.unit.format(text)}"
+        return condition
 
     def condition(self, chosen: set[int]) -> Condition:
         first, last, origin = min(chosen), max(chosen), self.origin
@@ -93,9 +104,13 @@ def _of_numbers(space: Space, origin: Origin) -> Facet:
         values = _round_bounds(given)
     levels = np.searchsorted(values, numbers, "right" if ranged else "left")
     levels[np.isnan(numbers)] = len(values) + ranged
-    texts = [np.format_float_positional(value, trim="-") for value in values]
-    spellings = list(map(_with_unit(space, origin).format, texts))
-    return Facet(origin, levels, list(map(float, texts)), ranged, spellings)
+    texts, unit = list(map(_spelled, values)), _with_unit(space, origin)
+    spellings = list(map(unit.format, texts))
+    return Facet(origin, levels, list(map(float, texts)), ranged, spellings, numbers, unit)
+
+
+def _spelled(number: np.float32) -> str:
+    return np.format_float_positional(number, trim="-")
 
 
 def _round_bounds(given: Floats) -> Floats:

@@ -33,7 +33,7 @@ class Generalizer:
         return trees, totals / (totals.sum(1, keepdims=True) + np.float32(1e-9))
 
     def specific(self, row: int) -> list[Condition]:
-        return [facet.condition({int(facet.levels[row])}) for facet in self.facets]
+        return [facet.exactly(row) for facet in self.facets]
 
     def general(self, row: int) -> list[Condition]:
         if len(self._beliefs.evidence.groups) < 2:
