@@ -35,7 +35,7 @@ services:
 
   workers:
     <<: *samekind
-    command: [samekind, serve, --role, workers]
+    command: [samekind, serve, --role, workers, --workers, "1", --max-workers, "4"]
     shm_size: 256mb
 
 volumes:

@@ -2,7 +2,9 @@
 
 import getpass
 import io
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 from uuid import uuid4
@@ -11,7 +13,7 @@ import httpx
 import numpy as np
 import pyarrow as pa
 
-from samekind import codec
+from samekind import codec, limits
 from samekind.connection import ARROW, Connection
 from samekind.errors import InputError, RowError, UnavailableError, quoted
 from samekind.features import tables
@@ -52,8 +54,25 @@ class Client:
         return self.connection.request("GET", "/v1/projects").json()["projects"]
 
     def workers(self) -> dict[str, Any]:
-        """The running scorers, with the rows that each has scored, and the number of learners."""
+        """The scorers with the rows that each has scored, their limits, and the learners."""
         return self.connection.request("GET", "/v1/workers").json()
+
+    def scale(self, min: int | None = None, max: int | None = None) -> dict[str, Any]:
+        """Set the least and the most scorers. Returns `workers`."""
+        return self.connection.request("PUT", "/v1/workers", json={"min": min, "max": max}).json()
+
+    def backup(self, path: str | Path, projects: Sequence[str] = ()) -> None:
+        """Write the named projects, or all, to a file for `samekind restore`."""
+        params = {"project": list(projects)}
+        response = self.connection.request("GET", "/v1/backup", params=params, stream=True)
+        try:
+            with codec.replacing(path) as file:
+                os.fchmod(file.fileno(), 0o600)
+                file.writelines(response.iter_bytes())
+        except httpx.TransportError as error:
+            raise UnavailableError(f"the backup was cut off ({error}); run it again") from None
+        finally:
+            response.close()
 
     def redeem(self, link: str, name: str) -> str:
         """The token that an invite link gives."""
@@ -106,7 +125,9 @@ class RemoteProject(Project):
         return self.request("POST", path, content=content, headers=headers, params=params)
 
     def _waiting(self) -> dict[str, Any]:
-        return {"timeout": min(self._connection.timeout, 600)}
+        return {
+            "timeout": min(max(self._connection.timeout, limits.SHORTEST_WAIT), limits.LONGEST_WAIT)
+        }
 
     def describe(self) -> tuple[Options, Schema]:
         found = self.request("GET", "").json()

@@ -62,6 +62,7 @@ def main() -> None:
         ["ruff", "format", "--check"],
         ["mypy"],
         ["lint-imports"],
+        ["hadolint", "Dockerfile"],
     ):
         run(BIN / tool, *words)
 

@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 import subprocess
 import sys
 
@@ -50,6 +51,18 @@ def eventually(condition, seconds=60):
     raise AssertionError(f"not true after {seconds} s")
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def responds(url):
+    try:
+        return httpx.get(url, trust_env=False, verify=False).is_success
+    except httpx.TransportError:
+        return False
+
+
 def is_running(process):
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
@@ -60,12 +73,12 @@ def is_running(process):
 class Server:
     """`samekind serve` as a user runs it."""
 
-    def __init__(self, folder, *arguments, token=TOKEN):
+    def __init__(self, folder, *arguments, token=TOKEN, stderr=None):
         self.folder, self.token = folder, token
         self.environment = {**os.environ, **({"SAMEKIND_TOKEN": token} if token else {})}
         command = [*COMMAND, "serve", "--port", "0", "--data-dir", str(folder), *arguments]
         self.process = subprocess.Popen(
-            command, stdout=subprocess.PIPE, env=self.environment, text=True
+            command, stdout=subprocess.PIPE, stderr=stderr, env=self.environment, text=True
         )
         self.url = self.process.stdout.readline().split()[-1]
         self.environment["SAMEKIND_URL"] = self.url

@@ -126,18 +126,11 @@ class Schema:
         table = self.matched(table)
         for column in self.having("number", "date", "vector"):
             column.values(table)
-        for name, values in zip(table.column_names, table.columns, strict=True):
-            if (
-                values.type in (pa.string(), pa.large_string())
-                and values.nbytes > limits.CELL_BYTES
-            ):
-                long = pc.greater(pc.binary_length(values), limits.CELL_BYTES)
-                if (row := pc.index(long, True).as_py()) >= 0:
-                    raise RowError(row, f"longer than {limits.CELL_BYTES} bytes", name)
         return table.replace_schema_metadata(None)
 
     def admit(self, table: pa.Table, ids: Any, options: Options) -> tuple["Schema", pa.Table]:
         """Check a producer's batch. Returns the schema that covers it, and it with its ids."""
+        _check_cell_sizes(table)
         table = tables.respelled(table, [options.id_column, *options.ignore, *options.roles])
         if ids is None and options.id_column is not None:
             if options.id_column not in table.column_names:
@@ -149,6 +142,14 @@ class Schema:
         if ids is not None:
             table = table.append_column(tables.ID, checked_ids(ids, len(table), options.id_column))
         return schema, table
+
+
+def _check_cell_sizes(table: pa.Table) -> None:
+    for name, values in zip(table.column_names, table.columns, strict=True):
+        if values.type in (pa.string(), pa.large_string()) and values.nbytes > limits.CELL_BYTES:
+            long = pc.greater(pc.binary_length(values), limits.CELL_BYTES)
+            if (row := pc.index(long, True).as_py()) >= 0:
+                raise RowError(row, f"longer than {limits.CELL_BYTES} bytes", name)
 
 
 def checked_ids(

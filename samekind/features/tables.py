@@ -56,6 +56,13 @@ def to_table(rows: Any) -> pa.Table:
     return table
 
 
+def unnested(table: pa.Table) -> pa.Table:
+    """Fields of objects become dotted columns."""
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return table
+
+
 def is_sparse(table: pa.Table) -> bool:
     """Whether the rows were dicts, in which an absent key is simply a missing value."""
     return b"sparse" in (table.schema.metadata or {})

@@ -136,10 +136,7 @@ def _read_parquet(file: Any) -> Iterator[pa.Table]:
         sample = next(reader.iter_batches(256), None)
         rows = BLOCK_BYTES * len(sample) // max(sample.nbytes, 1) + 1 if sample else 1
         for batch in reader.iter_batches(rows):
-            table = pa.table(batch)
-            while any(map(pa.types.is_struct, table.schema.types)):
-                table = table.flatten()
-            yield tables.to_table(table)
+            yield tables.to_table(tables.unnested(pa.table(batch)))
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"the Parquet file is damaged: {error}") from None
 

@@ -13,8 +13,19 @@ PROJECTS_KEY = "samekind:projects"
 TRASH_KEY = "samekind:trash"
 WORKERS_KEY = "samekind:workers"
 SCORED_KEY = "samekind:scored"
+SCALE_KEY = "samekind:scale"
 SCORERS_CHANNEL = "samekind:wake-scorers"
 LEARNERS_CHANNEL = "samekind:wake-learners"
+
+DURABLE = {
+    "maxmemory-policy": "noeviction",
+    "appendonly": "yes",
+    "appendfsync": "always",
+    "no-appendfsync-on-rewrite": "no",
+}
+"""The settings under which Redis keeps what it has acknowledged, even through a power cut."""
+ANSWER_SECONDS = (1, 2, 5, 10, 20, 60, 300)
+"""The buckets in which the time from a lease to its answer is counted."""
 
 PROJECT_KEYS = {
     "state": "hash: options, schema, counters, and how far the learner has come",
@@ -66,9 +77,10 @@ def _source(name: str) -> str:
     names = [*PROJECT_KEYS, "workers", "extra"]
     keys = ", ".join(f"{key} = KEYS[{index}]" for index, key in enumerate(names, 1))
     channels = f"local SCORERS, LEARNERS = '{SCORERS_CHANNEL}', '{LEARNERS_CHANNEL}'"
+    buckets = f"local ANSWER_SECONDS = {{{', '.join(map(str, ANSWER_SECONDS))}}}"
     folder = files(__package__) / "lua"
     scripts = [(folder / f"{part}.lua").read_text() for part in ("prelude", name)]
-    return "\n".join([f"local key = {{{keys}}}", channels, *scripts])
+    return "\n".join([f"local key = {{{keys}}}", channels, buckets, *scripts])
 
 
 def run_script(client: Any, name: str, uid: str, arguments: Any, extra_key: str) -> Any:

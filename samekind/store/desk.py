@@ -30,20 +30,20 @@ class Inbox(NamedTuple):
     erasure: bytes | None
 
 
-def has_work(project: Handle) -> bool:
-    """Whether the published results lag, a deletion waits, or items may have to expire."""
-    key, read = project.key, project.redis.pipeline()
-    fields, log, erasures = (
-        read.hgetall(key("state")).llen(key("log")).llen(key("erasures")).execute()
-    )
-    if not fields:
-        return False
-    state = State(fields)
-    progress = Progress(log, state["summaries"], state["revision"])._asdict()
-    lags = any(
-        state[f"{kind}_{k}"] != n for kind in ("stocked", "published") for k, n in progress.items()
-    )
-    return lags or erasures > 0 or state.options.retention_days is not None
+def with_work(states: dict[Handle, State]) -> set[str]:
+    """The uids of the projects whose results lag, or whose items are to be erased or may expire."""
+    if not states:
+        return set()
+    read = next(iter(states)).redis.pipeline(transaction=False)
+    for project in states:
+        read.llen(project.key("log")).llen(project.key("erasures"))
+    lengths, found = iter(read.execute()), set()
+    for (project, state), log, erasures in zip(states.items(), lengths, lengths, strict=True):
+        progress = Progress(log, state["summaries"], state["revision"])._asdict().items()
+        lags = any(state[f"{s}_{k}"] != n for s in ("stocked", "published") for k, n in progress)
+        if lags or erasures or state.options.retention_days is not None:
+            found.add(project.uid)
+    return found
 
 
 class Desk:

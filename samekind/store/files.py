@@ -1,8 +1,10 @@
 """Parquet files in a local folder or an object store."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from pyarrow import fs, parquet
@@ -18,25 +20,38 @@ class Files:
         self._local = isinstance(self._system, fs.LocalFileSystem)
 
     def write(self, folder: str, name: str, table: pa.Table) -> None:
-        """Returns once the file would survive a power cut."""
+        texts = [field.name for field in table.schema if field.type == pa.string()]
+        with self._durably(folder, name) as file:
+            parquet.write_table(
+                table.replace_schema_metadata({"samekind_format": str(codec.FORMAT)}),
+                file,
+                compression=dict.fromkeys([*texts, SEQ], "lz4"),
+                use_dictionary=False,
+                write_statistics=False,
+            )
+
+    def write_bytes(self, folder: str, name: str, data: bytes) -> None:
+        with self._durably(folder, name) as file:
+            file.write(data)
+
+    @contextmanager
+    def _durably(self, folder: str, name: str) -> Iterator[Any]:
+        """A file to write. Once the block ends, it would survive a power cut."""
         directory = f"{self._root}/{folder}"
         if self._local:
             self._system.create_dir(directory)
-        texts = [field.name for field in table.schema if field.type == pa.string()]
-        parquet.write_table(
-            table.replace_schema_metadata({"samekind_format": str(codec.FORMAT)}),
-            f"{directory}/{name}",
-            filesystem=self._system,
-            compression=dict.fromkeys([*texts, SEQ], "lz4"),
-            use_dictionary=False,
-            write_statistics=False,
-        )
+        with self._system.open_output_stream(f"{directory}/{name}", compression=None) as file:
+            yield file
         for path in (f"{directory}/{name}", directory, self._root) if self._local else ():
             descriptor = os.open(path, os.O_RDONLY)
             try:
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
+
+    def read_bytes(self, folder: str, name: str) -> bytes:
+        with self._system.open_input_file(f"{self._root}/{folder}/{name}") as file:
+            return file.read()
 
     def read(self, folder: str, name: str, columns: list[str] | None = None) -> pa.Table:
         with self._system.open_input_file(f"{self._root}/{folder}/{name}") as file:

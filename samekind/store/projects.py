@@ -16,11 +16,10 @@ from samekind.errors import ConflictError, InputError, NotFoundError, Unavailabl
 from samekind.features.schema import Schema
 from samekind.options import Options
 from samekind.store import connection
-from samekind.store.connection import FORMAT_KEY, PROJECTS_KEY, TRASH_KEY
+from samekind.store.connection import DURABLE, FORMAT_KEY, PROJECTS_KEY, TRASH_KEY
 from samekind.store.files import Files
 
 T = TypeVar("T")
-DURABLE = {"maxmemory-policy": "noeviction", "appendonly": "yes", "appendfsync": "always"}
 _NAME = re.compile(r"\w[\w .-]{0,99}")
 _parsed_schema = lru_cache(256)(Schema.from_json)
 _parsed_options = lru_cache(256)(Options.model_validate_json)
@@ -41,6 +40,10 @@ class State:
 
     def text(self, field: str) -> str:
         return self.fields.get(field.encode(), b"").decode()
+
+    def lag(self) -> float:
+        """How many seconds the oldest shard has waited."""
+        return max(time.time() - self["waiting_since"] / 1000, 1e-3) if self["backlog_bytes"] else 0
 
     @cached_property
     def options(self) -> Options:
@@ -128,7 +131,9 @@ class Store:
             "appendonly": "yes" if info.get("aof_enabled", 1) else "no",
         }
         with suppress(redis.ResponseError):  # A hosted Redis may forbid CONFIG.
-            found |= self.redis.config_get("appendfsync")
+            found |= self.redis.config_get("*appendfsync*")
+        if info.get("cluster_enabled") or info.get("role", "master") != "master":
+            raise InputError("Redis is a cluster or a replica; name a single primary")
         for name, needed in DURABLE.items():
             if found.get(name, needed) != needed:
                 raise InputError(
@@ -139,8 +144,17 @@ class Store:
         found = sorted(self.redis.hgetall(PROJECTS_KEY).items())
         return {name.decode(): Handle(self, uid.decode()) for name, uid in found}
 
+    def states(self) -> dict[Handle, State]:
+        """Of every project, in one round trip."""
+        projects, read = self.projects().values(), self.redis.pipeline(transaction=False)
+        for project in projects:
+            read.hgetall(project.key("state"))
+        return {
+            p: State(fields) for p, fields in zip(projects, read.execute(), strict=True) if fields
+        }
+
     def open(self, name: str) -> Handle:
-        if (uid := self.redis.hget(PROJECTS_KEY, name)) is None:
+        if (uid := _NAME.fullmatch(name) and self.redis.hget(PROJECTS_KEY, name)) is None:
             raise NotFoundError(f"there is no project {quoted(name)}")
         return Handle(self, uid.decode())
 

@@ -66,7 +66,7 @@ def part(project: Handle, name: str) -> Any:
 def overview(project: Handle, members: bool) -> dict[str, Any]:
     """The learner makes one only while someone is looking."""
     name = "members" if members else "map"
-    project.run("watch", name)
+    project.run("watch", name, 5)
     found = project.wait(lambda: part(project, name), 10, "the learner")
     history = sorted(
         map(json.loads, project.redis.hvals(project.key("history"))), key=itemgetter("answers")

@@ -139,5 +139,6 @@ class Queue:
     def counts(self) -> dict[str, int]:
         key, read = self._project.key, self._project.redis.pipeline()
         read.hlen(key("answered")).zcount(key("leases"), time.time(), "+inf").llen(key("log"))
-        read.zcard(key("requested"))
-        return dict(zip(("answers", "open", "log", "to_review"), read.execute(), strict=True))
+        read.zcard(key("requested")).zcard(key("ready"))
+        names = "answers", "open", "log", "to_review", "ready"
+        return dict(zip(names, read.execute(), strict=True))

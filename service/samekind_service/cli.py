@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
+from samekind import limits
 from samekind.credentials import DEFAULT_PORT
 from samekind.errors import SamekindError
 
@@ -35,6 +36,10 @@ Encoding = Annotated[str | None, Option(help="Such as cp1252. [default: UTF-8]")
 Delimiter = Annotated[str | None, Option(help="Between cells. [default: found in the file]")]
 Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark.")]
 Header = Annotated[bool | None, Option(help="Whether the first row names the columns.")]
+DataDir = Annotated[Path | None, Option(help="[default: your user data folder]")]
+RedisUrl = Annotated[str | None, Option(help="[default: start one]")]
+Archive = Annotated[str | None, Option(help="A folder or s3:// URI. [default: in the data folder]")]
+Projects = Annotated[list[str] | None, Argument(metavar="[PROJECT]...", help="[default: all]")]
 Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]
 
 
@@ -48,6 +53,12 @@ def _source(file: str, *how: Any) -> Any:
     from samekind_service.commands.source import Source
 
     return Source.of(file, *how)
+
+
+def _folder(data_dir: Path | None) -> Path:
+    from platformdirs import user_data_path
+
+    return data_dir or user_data_path("samekind")
 
 
 @app.command()
@@ -69,34 +80,77 @@ def demo(
 def serve(
     port: Port = DEFAULT_PORT,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
-    data_dir: Annotated[Path | None, Option(help="[default: your user data folder]")] = None,
-    workers: Annotated[int, Option(min=0, help="The number of scorers.")] = 2,
-    role: Annotated[Literal["all", "api", "workers"], Option(help="What to run here.")] = "all",
-    redis_url: Annotated[str | None, Option(help="[default: start one]")] = None,
-    ray_address: Annotated[str | None, Option(help="[default: start one]")] = None,
-    archive: Annotated[
-        str | None, Option(help="A folder or s3:// URI. [default: in the data folder]")
+    data_dir: DataDir = None,
+    workers: Annotated[int, Option(min=0, help="The number of scorers, at least.")] = 2,
+    max_workers: Annotated[
+        int | None, Option(min=0, help="The most, under a backlog. [default: --workers]")
     ] = None,
+    calm_seconds: Annotated[
+        float, Option(min=1, help="How long without a backlog before spare scorers leave.")
+    ] = 60,
+    role: Annotated[Literal["all", "api", "workers"], Option(help="What to run here.")] = "all",
+    redis_url: RedisUrl = None,
+    ray_address: Annotated[str | None, Option(help="[default: start one]")] = None,
+    archive: Archive = None,
     token: Annotated[str | None, Option(help="The admin token. [default: make one]")] = None,
     backlog_mb: Annotated[
         float, Option(min=0.001, help="A project's limit of unscored rows.")
     ] = 256,
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], Option(help="debug logs every request.")
+    ] = "info",
 ) -> None:
     """Run the service."""
-    from platformdirs import user_data_path
-
     from samekind_service.local import supervisor
 
-    folder = data_dir or user_data_path("samekind")
-    settings = supervisor.Settings(
-        folder, host, port, workers, role, redis_url, ray_address, archive, token, backlog_mb
-    )
+    places = _folder(data_dir), host, port, workers, role, redis_url, ray_address, archive
+    settings = supervisor.Settings(*places, token, backlog_mb, max_workers, calm_seconds, log_level)
 
     def announce(url: str) -> None:
         running = f"Serving at {url}\nSign in to the page with: samekind open --url {url}"
         print(running if url else "Running the workers", flush=True)
 
     supervisor.serve(settings, announce)
+
+
+@app.command()
+def scale(
+    least: Annotated[int | None, Option("--min", min=0, max=limits.SCORERS)] = None,
+    most: Annotated[int | None, Option("--max", min=0, max=limits.SCORERS)] = None,
+    url: Url = None,
+    token: Token = None,
+) -> None:
+    """Set the least and the most scorers while the service runs, or show them."""
+    from samekind_service.commands import operating
+
+    operating.scale(_client(url, token), least, most)
+
+
+@app.command()
+def backup(
+    output: Annotated[Path, Option("--output", "-o", help="The tar file to write.")],
+    projects: Projects = None,
+    url: Url = None,
+    token: Token = None,
+) -> None:
+    """Copy projects from the running service to one file."""
+    from samekind_service.commands import operating
+
+    operating.back_up(_client(url, token), output, projects or [])
+
+
+@app.command()
+def restore(
+    file: Path,
+    projects: Projects = None,
+    data_dir: DataDir = None,
+    redis_url: RedisUrl = None,
+    archive: Archive = None,
+) -> None:
+    """Bring projects back from a backup. Without --redis-url, stop the service first."""
+    from samekind_service.commands import operating
+
+    operating.restore(file, projects or [], _folder(data_dir), redis_url, archive)
 
 
 @app.command()
@@ -346,7 +400,7 @@ def main() -> None:
     for subcommand in command.commands.values():
         for parameter in subcommand.params:
             if parameter.param_type_name == "option":
-                parameter.envvar = f"SAMEKIND_{parameter.name.upper()}"
+                parameter.envvar = "SAMEKIND_" + parameter.opts[0][2:].upper().replace("-", "_")
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         command(prog_name="samekind")

@@ -7,7 +7,7 @@ from samekind import Client, ForbiddenError
 
 OPEN = {"GET /healthz", "GET /readyz", "POST /v1/redemptions"}
 ANYONE = {"GET /v1/me", "GET /v1/projects"}
-SERVER_ONLY = {"GET /metrics", "GET /v1/workers", "PUT "}
+SERVER_ONLY = {"GET /metrics", "GET /v1/workers", "PUT /v1/workers", "GET /v1/backup", "PUT "}
 LABELER = {
     "GET ",
     "GET /brief",

@@ -9,9 +9,9 @@ from samekind import BusyError, InputError
 from samekind.features.tables import KEY, SEQ
 from samekind.store import published, roster, shards
 from samekind.store.archive import Archive
-from samekind.store.connection import FORMAT_KEY
+from samekind.store.connection import DURABLE, FORMAT_KEY
 from samekind.store.desk import Desk
-from samekind.store.projects import DURABLE, FencedError, Store
+from samekind.store.projects import FencedError, Store
 from samekind.store.queue import Queue
 from samekind_workers import scorer as scorer_module
 from samekind_workers.scorer import Scorer
@@ -118,7 +118,12 @@ def test_data_from_a_later_format_is_refused(project):
 
 
 @pytest.mark.parametrize(
-    ("name", "lax"), [("maxmemory-policy", "allkeys-lru"), ("appendfsync", "no")]
+    ("name", "lax"),
+    [
+        ("maxmemory-policy", "allkeys-lru"),
+        ("appendfsync", "no"),
+        ("no-appendfsync-on-rewrite", "yes"),
+    ],
 )
 def test_a_redis_that_could_lose_data_is_refused(project, name, lax):
     project.store.check_durability()

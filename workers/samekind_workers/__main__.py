@@ -5,19 +5,27 @@ import signal
 import threading
 from pathlib import Path
 
+from samekind import logs
+from samekind.store.scale import Limits
 from samekind_workers.cluster import start_ray
+
+_LOCAL_CPUS = 0.25
+"""What an actor reserves on a local Ray, so that `samekind scale` has room above the start."""
 
 
 def main() -> None:
     settings, stopping = os.environ, threading.Event()
-    scorers = int(settings["SAMEKIND_WORKERS"])
+    limits = Limits(int(settings["SAMEKIND_WORKERS"]), int(settings["SAMEKIND_MAX_WORKERS"]))
     address = settings.get("SAMEKIND_RAY_ADDRESS") or None
-    start_ray(address, Path(settings["SAMEKIND_SCRATCH"]), scorers + 1)
+    logs.start()
+    start_ray(address, Path(settings["SAMEKIND_SCRATCH"]), limits.max + 1)
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
 
     from samekind_workers.coordinator import Coordinator
 
-    Coordinator(settings["SAMEKIND_REDIS_URL"], settings["SAMEKIND_ARCHIVE"], scorers).run(stopping)
+    places = settings["SAMEKIND_REDIS_URL"], settings["SAMEKIND_ARCHIVE"]
+    calm_seconds = float(settings["SAMEKIND_CALM_SECONDS"])
+    Coordinator(*places, limits, calm_seconds, 1 if address else _LOCAL_CPUS).run(stopping)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ def start_ray(address: str | None, scratch: Path, actors: int) -> None:
     """Join a cluster, or start one that talks only over loopback. Call before importing Ray."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = "0"  # Else `uv run` ships the current folder.
+    os.environ.update(RAY_DISABLE_WORKER_LOG_PREFIX="1", RAY_DEDUP_LOGS="0")  # Logs stay JSON.
     if address is None:
         keep_local(scratch)
     import ray

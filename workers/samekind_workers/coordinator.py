@@ -1,58 +1,89 @@
-"""The Ray driver: it keeps one learner and the scorers running."""
+"""The Ray driver: it keeps one learner running, and as many scorers as the backlog calls for."""
 
 import threading
-from dataclasses import dataclass
-from typing import Any
+import time
+from logging import INFO, WARNING
 
 import ray
-from ray.exceptions import RayError
+import redis
 
+from samekind import logs
+from samekind.store import roster, scale
+from samekind.store.projects import Store
 from samekind_workers.learner import LearnerHost
+from samekind_workers.member import Member
+from samekind_workers.scaling import Scaler
 from samekind_workers.scorer import Scorer
-from samekind_workers.worker import Worker, log
+from samekind_workers.worker import Worker
 
-_DRAIN_SECONDS = 5
-
-
-@dataclass
-class _Running:
-    kind: type[Worker]
-    actor: Any
-    loop: Any = None
+_ROUND_SECONDS, _DRAIN_SECONDS, _LEARNER_PATIENCE_SECONDS = 0.5, 8, 10
 
 
 class Coordinator:
     """Owns the actors, which end with it. All state is in Redis and the archive."""
 
-    def __init__(self, redis_url: str, archive: str, scorers: int) -> None:
-        self._addresses = redis_url, archive
-        self._kinds: list[type[Worker]] = [LearnerHost, *[Scorer] * scorers]
-
-    def _create(self, kind: type[Worker]) -> _Running:
-        # The second thread takes `stop` while the first is in `run`.
-        actor = ray.remote(num_cpus=1, max_concurrency=2)(kind).remote(*self._addresses)  # type: ignore[call-overload]
-        return _Running(kind, actor)
+    def __init__(
+        self, redis_url: str, archive: str, limits: scale.Limits, calm_seconds: float, cpus: float
+    ) -> None:
+        self._addresses, self._limits, self._cpus = (redis_url, archive), limits, cpus
+        self._store, self._scaler = Store(redis_url, archive), Scaler(calm_seconds)
+        scale.declare(self._store, limits)
+        # An earlier coordinator's scorers hold shards. Any that still lives takes a new name.
+        roster.bury(self._store, *roster.living(self._store))
+        self._learner = self._start(LearnerHost)
+        self._scorers: list[Member] = []
+        self._draining: list[Member] = []
+        self._worked_by_the_gone = self._room_made_at = 0.0
 
     def run(self, stopping: threading.Event) -> None:
-        running = [self._create(kind) for kind in self._kinds]
-        names = [entry.actor.name.remote() for entry in running]
-        ray.wait(names, num_returns=len(names), timeout=20)  # So that they start level.
         while not stopping.is_set():
-            running = [self._tended(entry) for entry in running]
-            stopping.wait(0.2)
-        for entry in running:
-            entry.actor.stop.remote()
-        loops = [entry.loop for entry in running]
-        ray.wait(loops, num_returns=len(loops), timeout=_DRAIN_SECONDS)
+            try:
+                self._tend()
+                self._resize()
+            except redis.RedisError as error:
+                logs.event(
+                    WARNING, "cannot use Redis", role="coordinator", cause=type(error).__name__
+                )
+            stopping.wait(_ROUND_SECONDS)
+        members = [self._learner, *self._scorers, *self._draining]
+        for member in members:
+            member.drain()
+        ray.wait([m.loop for m in members], num_returns=len(members), timeout=_DRAIN_SECONDS)
 
-    def _tended(self, entry: _Running) -> _Running:
-        if entry.loop is None:
-            entry.loop = entry.actor.run.remote()
-        if not ray.wait([entry.loop], timeout=0)[0]:
-            return entry
-        try:
-            ray.get(entry.loop)
-        except RayError as error:
-            log.warning("replacing a %s: %s", entry.kind.role, error)
-        ray.kill(entry.actor)
-        return self._create(entry.kind)
+    def _start(self, kind: type[Worker]) -> Member:
+        return Member(kind, self._cpus, *self._addresses)
+
+    def _tend(self) -> None:
+        members = [self._learner, *self._scorers, *self._draining]
+        gone = [member for member in members if not member.is_alive()]
+        for member in gone:
+            member.kill()
+            self._worked_by_the_gone += member.worked
+            if member not in self._draining:
+                logs.event(WARNING, "replacing a worker that ended", worker=member.name)
+        self._scorers = [member for member in self._scorers if member not in gone]
+        self._draining = [member for member in self._draining if member not in gone]
+        if self._learner in gone:
+            self._learner = self._start(LearnerHost)
+        roster.bury(self._store, *(member.name for member in gone if member.name))
+
+    def _resize(self) -> None:
+        now, running = time.monotonic(), sum(m.name is not None for m in self._scorers)
+        lag = max((state.lag() for state in self._store.states().values()), default=0)
+        worked = self._worked_by_the_gone + sum(m.worked for m in self._scorers + self._draining)
+        limits = scale.limits(self._store) or self._limits
+        wanted = self._scaler.wanted(now, limits, running, lag, worked)
+        waited = now - max(self._learner.asked_at, self._room_made_at)
+        if self._learner.name is None and waited > _LEARNER_PATIENCE_SECONDS and running > 1:
+            wanted, self._room_made_at = min(wanted, running - 1), now
+        elif self._learner.name is None and self._room_made_at > self._learner.asked_at:
+            wanted = min(wanted, len(self._scorers))  # The CPU that was freed is for the learner.
+        if wanted != len(self._scorers):
+            logs.event(
+                INFO, "scaling", scorers=wanted, before=len(self._scorers), lag=round(lag, 1)
+            )
+        self._scorers.sort(key=lambda member: member.name is None)
+        while len(self._scorers) > wanted:
+            self._draining.append(self._scorers.pop())
+            self._draining[-1].drain()
+        self._scorers += [self._start(Scorer) for _ in range(wanted - len(self._scorers))]

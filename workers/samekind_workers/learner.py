@@ -1,15 +1,17 @@
 """The learner actor. It hosts the core of each project that has something to do."""
 
 import time
+from logging import ERROR
 
 import redis
 
+from samekind import logs
 from samekind.errors import NotFoundError
 from samekind.store.connection import LEARNERS_CHANNEL
-from samekind.store.desk import has_work
+from samekind.store.desk import with_work
 from samekind.store.projects import FencedError, Handle
 from samekind_workers.seat import Seat
-from samekind_workers.worker import Worker, log
+from samekind_workers.worker import Worker
 
 _ROUND_SECONDS = 1.0
 _IDLE_SEATS, _IDLE_SECONDS = 4, 120.0
@@ -35,9 +37,9 @@ class LearnerHost(Worker):
         now = time.monotonic()
         if now > self._next_round:  # Calls are lost while Redis restarts.
             self._next_round = now + _ROUND_SECONDS
-            projects = self.store.projects().values()
-            due |= {project.uid for project in projects if has_work(project)}
-            self._vacate({project.uid for project in projects}, now)
+            states = self.store.states()
+            due |= with_work(states)
+            self._vacate({project.uid for project in states}, now)
             self.store.empty_trash()
         self._unpublished = set()
         for uid in due:
@@ -68,6 +70,6 @@ class LearnerHost(Worker):
         except redis.RedisError:
             raise
         except Exception as error:
-            log.exception("project %s: the learner failed", uid)
+            logs.event(ERROR, "the learner failed", error, project=uid)
             self._resting[uid] = time.monotonic() + 5
             project.report_fault(f"the learner failed with {type(error).__name__}; see the log")

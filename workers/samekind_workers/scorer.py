@@ -1,9 +1,11 @@
 """A scorer: shards in, segments and summaries out."""
 
 import time
+from logging import ERROR, WARNING
 
 import pyarrow as pa
 
+from samekind import logs
 from samekind.errors import NotFoundError, UnavailableError
 from samekind.features import text
 from samekind.features.tables import ID, NOVELTY, RATING
@@ -12,8 +14,8 @@ from samekind.learning.sampling import summarize
 from samekind.store import published, roster, shards
 from samekind.store.archive import Archive
 from samekind.store.connection import SCORERS_CHANNEL
-from samekind.store.projects import Handle
-from samekind_workers.worker import Worker, log
+from samekind.store.projects import Handle, State
+from samekind_workers.worker import Worker
 
 _SHARDS_PER_TURN = 48
 _TRIES = 4
@@ -30,23 +32,23 @@ class Scorer(Worker):
     def step(self) -> None:
         scorers = sum(name.startswith(self.role) for name in roster.living(self.store))
         start, worked = time.monotonic(), False
-        for project in self.store.projects().values():  # One turn each, so all get their share.
+        for project, state in self.store.states().items():  # One turn each: all get their share.
             try:
-                worked |= self._turn(project, max(scorers, 1))
+                worked |= self._turn(project, state, max(scorers, 1))
             except NotFoundError:
                 self.store.files.remove_folder(project.uid)
             except (OSError, UnavailableError) as error:
-                log.warning("project %s waits: %s", project.uid, error)
+                logs.event(WARNING, "shards wait", project=project.uid, cause=str(error))
                 project.report_fault(str(error))
         if worked:
+            self.worked += time.monotonic() - start
             self.stopping.wait(start + _LINGER_SECONDS - time.monotonic())
         self.presence.rung(0 if worked else 1)
 
-    def _turn(self, project: Handle, scorers: int) -> bool:
-        state = project.state()
-        most = 2 if state.schema.having("text") else _SHARDS_PER_TURN
+    def _turn(self, project: Handle, state: State, scorers: int) -> bool:
         if not state["backlog_bytes"]:
             return False
+        most = 2 if state.schema.having("text") else _SHARDS_PER_TURN
         if (turn := shards.take(project, self.name(), scorers, most)) is None:
             return False
         table, summary = self._scored(project, turn)
@@ -54,7 +56,7 @@ class Scorer(Worker):
         segment = archive.write(turn.scorer, table.drop_columns([NOVELTY, RATING]))
         if not turn.commit(segment, len(table), summary):
             archive.discard(segment)
-        elif len(turn.shards) < 4:
+        elif len(turn.shards) < 4 and state["watch_backup"] < time.time():
             archive.compact(turn.scorer)
         return True
 
@@ -70,6 +72,7 @@ class Scorer(Worker):
                 return done, summarize(done, state.options.seed, watched)
         except UnavailableError:
             raise
-        except Exception as error:  # The message could quote an item, so only its type is logged.
-            log.error("project %s: scoring failed with %s", project.uid, type(error).__name__)
+        except Exception as error:
+            logs.event(ERROR, "scoring failed", error, project=project.uid)
+        logs.event(ERROR, "rows set aside", project=project.uid, rows=len(table), tries=turn.tries)
         return scored(table, None, True), None

@@ -1,15 +1,14 @@
 """What scorers and learners share: a loop that outlasts Redis's restarts."""
 
-import logging
 import threading
 from abc import ABC, abstractmethod
+from logging import WARNING
 
 import redis
 
+from samekind import logs
 from samekind.store.projects import Store
 from samekind.store.roster import Presence
-
-log = logging.getLogger("samekind")
 
 
 class Worker(ABC):
@@ -20,23 +19,32 @@ class Worker(ABC):
         self.store = Store(redis_url, archive)
         self.presence = Presence(self.store, self.role, self.channel)
         self.stopping = threading.Event()
+        self.worked = 0.0
+        """Seconds spent on shards."""
 
     @abstractmethod
     def step(self) -> None:
         """Do what is waiting, or wait a moment for something."""
 
     def run(self) -> None:
+        logs.start()
         while not self.stopping.is_set():
             try:
                 self.step()
             except redis.RedisError as error:
-                log.warning("%s cannot use Redis: %s", self.role, error)
+                logs.event(WARNING, "cannot use Redis", role=self.role, cause=type(error).__name__)
+                self.stopping.wait(0.5)
+            except OSError as error:
+                logs.event(WARNING, "cannot use the archive", role=self.role, cause=str(error))
                 self.stopping.wait(0.5)
         self.presence.leave()
 
     def stop(self) -> None:
         """`run` returns after the present step."""
         self.stopping.set()
+
+    def report(self) -> tuple[str, float]:
+        return self.name(), self.worked
 
     def name(self) -> str:
         return self.presence.name

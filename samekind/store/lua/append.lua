@@ -6,10 +6,11 @@ if seen then return tonumber(seen) end
 if call('HGET', key.state, 'schema') ~= ARGV[1] then return 'schema changed' end
 if number('backlog_bytes') >= tonumber(ARGV[3]) then return 'backlog full' end
 
-local first = number('next_seq')
+local first, now = number('next_seq'), string.format('%d', now_seconds() * 1000)
+if number('backlog_bytes') == 0 then call('HSET', key.state, 'waiting_since', now) end
 for i = 5, #ARGV, 2 do
   local rows = tonumber(ARGV[i])
-  call('XADD', key.shards, string.format('%d-1', number('next_seq')), 'rows', ARGV[i + 1])
+  call('XADD', key.shards, string.format('%d-1', number('next_seq')), 'rows', ARGV[i + 1], 'time', now)
   add('next_seq', rows)
   add('items', rows)
   add('backlog_bytes', #ARGV[i + 1])

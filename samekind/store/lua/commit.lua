@@ -15,6 +15,7 @@ call('XDEL', key.shards, unpack(ARGV, 7))
 local oldest = call('XRANGE', key.shards, '-', '+', 'COUNT', 1)[1]
 call('XTRIM', key.shards, 'MINID', oldest and oldest[1] or string.format('%d', number('next_seq')))
 call('HSET', key.state, 'archived_to', oldest and oldest[1]:match('%d+') or string.format('%d', number('next_seq')))
+if oldest then call('HSET', key.state, 'waiting_since', oldest[2][4]) end
 call('HDEL', key.state, 'fault')
 call('HINCRBY', key.extra, scorer, rows)
 add('scored', rows)

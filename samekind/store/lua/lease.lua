@@ -69,7 +69,7 @@ if #leased > 0 then
   call('LTRIM', key.recent, 0, 1999)
   call('ZREMRANGEBYSCORE', key.issued, '-inf', now - 3600)
   call('ZADD', key.labelers, now, labeler)
-  call('HSET', key.state, 'demand', math.max(wanted, math.floor(number('demand') / 2)))
+  call('HSET', key.state, 'demand', math.max(wanted, math.floor(number('demand') / 2)), 'lease', ARGV[3])
   wake(LEARNERS)
 end
 return leased

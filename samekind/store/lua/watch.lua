@@ -1,4 +1,4 @@
--- Have the learner publish an overview for the next few seconds. ARGV: what is wanted.
-call('HSET', key.state, 'watch_' .. ARGV[1], math.ceil(now_seconds()) + 5)
+-- Note that an overview or a backup is wanted for a while. ARGV: what, and for how many seconds.
+call('HSET', key.state, 'watch_' .. ARGV[1], math.ceil(now_seconds()) + tonumber(ARGV[2]))
 wake(LEARNERS)
 return 1

@@ -14,7 +14,7 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from samekind.errors import InputError, SamekindError, UnavailableError
-from samekind_service.api import answers, groups, health, history, items, projects, team
+from samekind_service.api import answers, groups, history, items, operations, projects, team
 from samekind_service.api.context import Context
 from samekind_service.api.guard import Guard, error_response
 
@@ -47,11 +47,11 @@ def create_app(context: Context) -> FastAPI:
         redoc_url=None,
     )
     app.state.context = context
-    app.include_router(health.router)
+    app.include_router(operations.open_router)
     app.include_router(team.open_router)
     app.mount("/page", StaticFiles(directory=_PAGE))
     app.add_route("/", lambda request: FileResponse(_PAGE / "index.html"), include_in_schema=False)
-    for module in (projects, items, answers, history, groups, team):
+    for module in (projects, items, answers, history, groups, team, operations):
         app.include_router(module.router, dependencies=[Depends(HTTPBearer())])
     for kind in (SamekindError, RequestValidationError, redis.RedisError, OSError):
         app.add_exception_handler(kind, _on_error)

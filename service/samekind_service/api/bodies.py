@@ -3,9 +3,11 @@
 import gzip
 import io
 import json
+import struct
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import count
 from typing import Annotated, Any, Literal
 
 import msgpack
@@ -14,12 +16,13 @@ import pyarrow as pa
 from fastapi import Depends, Request
 from fastapi.responses import StreamingResponse
 
-from samekind import codec, limits
+from samekind import limits
 from samekind.connection import ARROW
 from samekind.errors import InputError, TooLargeError
 from samekind.features import tables
 from samekind.features.schema import checked_ids
 from samekind.files import json_rows, reading, writing
+from samekind_service.api import columnar
 from samekind_service.api.guard import check_size
 
 Format = Literal["csv", "tsv", "jsonl", "parquet", "arrow"]
@@ -30,8 +33,6 @@ MEDIA_TYPES = {
     "parquet": "application/vnd.apache.parquet",
     "arrow": ARROW,
 }
-_EXPANSION = 8
-"""How much larger than the limit on a body its rows may be in memory."""
 ROWS_BODY = {
     "requestBody": {
         "required": True,
@@ -59,22 +60,15 @@ class Body:
         data = self._inflated() if self.compressed else self.data
         try:
             if self.media_type == ARROW:
-                table = _from_arrow(data)
-            elif self.media_type.endswith("msgpack"):
-                table = _from_document(msgpack.unpackb(data, object_hook=_array))
-            elif self.media_type == "application/json":
-                table = _from_document(json.loads(data))
-            else:
-                form = {"text/csv": "csv", MEDIA_TYPES["tsv"]: "csv"}.get(self.media_type)
-                parts, size = [], 0
-                file, options = (
-                    io.BufferedReader(io.BytesIO(data)),
-                    replace(self.options, format=form),
-                )
-                for part in reading.read_file(file, "", options):
-                    check_size((size := size + part.nbytes) // _EXPANSION)
-                    parts.append(part)
-                table = tables.concat(parts) if parts else pa.table({})
+                return columnar.from_arrow(data)
+            if self.media_type.endswith("msgpack"):
+                return _from_document(_from_msgpack(data))
+            if self.media_type == "application/json":
+                _check_containers(data.count(b"[") + data.count(b"{"))
+                return _from_document(json.loads(data))
+            if data.startswith(b"PAR1"):
+                return columnar.from_parquet(data)
+            return self._from_text(data)
         except InputError:
             raise
         except (
@@ -83,12 +77,24 @@ class Body:
             AttributeError,
             OSError,
             RecursionError,
+            struct.error,
             pa.ArrowException,
         ) as error:
             raise InputError(f"the body is not valid {self.media_type}: {error}") from None
-        if len(table) > limits.BODY_ROWS:
-            raise TooLargeError(f"{len(table)} rows; send at most {limits.BODY_ROWS} at a time")
-        return table
+
+    def _from_text(self, data: bytes) -> pa.Table:
+        form = {"text/csv": "csv", MEDIA_TYPES["tsv"]: "csv"}.get(self.media_type)
+        blocks = (
+            data[at : at + reading.BLOCK_BYTES] for at in range(0, len(data), reading.BLOCK_BYTES)
+        )
+        parts: list[pa.Table] = []
+        if form is None and data.lstrip().startswith(b"{"):
+            columnar.check_rows(data.count(b"}\n") + data.count(b"}\r\n"))
+        for part in reading.read_text(blocks, form, self.options):
+            parts.append(part)
+            columnar.check_rows(sum(map(len, parts)))
+            columnar.check_unpacked(sum(each.nbytes for each in parts))
+        return tables.concat(parts) if parts else pa.table({})
 
     def _inflated(self) -> bytes:
         try:
@@ -99,11 +105,22 @@ class Body:
         return data
 
 
-def _from_arrow(data: bytes) -> pa.Table:
-    table = codec.table_from_bytes(data)
-    check_size(table.nbytes // _EXPANSION)
-    table.validate(full=True)
-    return tables.to_table(table)
+def _check_containers(count: int) -> None:
+    """Each becomes a Python object, some fifty times the size of its brackets."""
+    if count > limits.BODY_CONTAINERS:
+        raise TooLargeError(
+            f"more than {limits.BODY_CONTAINERS} lists and objects; send it in parts"
+        )
+
+
+def _from_msgpack(data: bytes) -> Any:
+    counter = count(1)
+
+    def counted(value: Any) -> Any:
+        _check_containers(next(counter))
+        return _array(value) if isinstance(value, dict) else value
+
+    return msgpack.unpackb(data, object_hook=counted, list_hook=counted)
 
 
 def _array(value: dict[Any, Any]) -> Any:
@@ -113,14 +130,15 @@ def _array(value: dict[Any, Any]) -> Any:
 
 
 def _from_document(document: Any) -> pa.Table:
+    rows, ids = document, None
     if isinstance(document, dict) and "rows" in document and document.keys() <= {"rows", "ids"}:
-        table, ids = tables.to_table(document["rows"]), document.get("ids")
-        return (
-            table if ids is None else table.append_column(tables.ID, checked_ids(ids, len(table)))
-        )
-    return tables.to_table(
-        json_rows.unwrapped(document) if isinstance(document, dict) else document
-    )
+        rows, ids = document["rows"], document.get("ids")
+    elif isinstance(document, dict):
+        rows = json_rows.unwrapped(document)
+    columnar.check_rows(len(rows) if isinstance(rows, list | np.ndarray) else 0)
+    table = tables.to_table(rows)
+    columnar.check_rows(len(table))
+    return table if ids is None else table.append_column(tables.ID, checked_ids(ids, len(table)))
 
 
 async def _body(

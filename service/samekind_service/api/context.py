@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request
 
+from samekind import limits
 from samekind.errors import ForbiddenError
 from samekind.store.access import Principal
 from samekind.store.projects import Handle, Store
@@ -55,4 +56,11 @@ AsAdmin = Annotated[Handle, _project_for()]
 AsProducer = Annotated[Handle, _project_for("producer")]
 AsLabeler = Annotated[Handle, _project_for("labeler")]
 AsAnyone = Annotated[Handle, _project_for("producer", "labeler")]
-Timeout = Annotated[float, Query(ge=0, le=600, description="Seconds to wait for the workers")]
+Timeout = Annotated[
+    float,
+    Query(
+        ge=limits.SHORTEST_WAIT,
+        le=limits.LONGEST_WAIT,
+        description="Seconds to wait for the workers",
+    ),
+]

@@ -1,6 +1,8 @@
 """The token and the size of the body are checked before anything else is read."""
 
 import hmac
+import time
+from logging import DEBUG, WARNING
 
 import redis
 from starlette.concurrency import run_in_threadpool
@@ -8,10 +10,11 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from samekind import limits
+from samekind import limits, logs
 from samekind.errors import SamekindError, TooLargeError, UnauthorizedError, UnavailableError
 from samekind.store import access
 from samekind_service.api.context import Context
+from samekind_service.api.metrics import REQUESTS
 
 _OPEN_PATHS = ("/", "/healthz", "/readyz", "/v1/redemptions")
 _OPEN_BODY_BYTES = 4096
@@ -46,6 +49,15 @@ def check_size(size: int, limit: int = limits.BODY_BYTES) -> None:
         raise TooLargeError(f"the body is over {limit} bytes; send it in parts")
 
 
+def _record(scope: Scope, status: int, seconds: float) -> None:
+    """By the route's pattern: a path or a query could hold users' text."""
+    route = getattr(scope.get("route"), "path", None)
+    method, route = (scope["method"], route) if route and status != 405 else ("other", "other")
+    REQUESTS.labels(method, route, status).observe(seconds)
+    fields = {"method": method, "route": route, "status": status, "ms": round(1000 * seconds, 1)}
+    logs.event(WARNING if status >= 500 else DEBUG, "request", None, **fields)
+
+
 class Guard:
     def __init__(self, app: ASGIApp, context: Context) -> None:
         self._app, self._context = app, context
@@ -53,7 +65,14 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        headers, limit = Headers(scope=scope), _OPEN_BODY_BYTES
+        headers, limit, start = Headers(scope=scope), _OPEN_BODY_BYTES, time.perf_counter()
+
+        async def respond(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_HEADERS]
+                _record(scope, message["status"], time.perf_counter() - start)
+            await send(message)
+
         try:
             if scope["path"] not in _OPEN_PATHS and not scope["path"].startswith("/page/"):
                 scope.setdefault("state", {})["principal"] = await self._identified(headers)
@@ -64,7 +83,7 @@ class Guard:
                 check_size(size := size + len(pieces[-1].get("body", b"")), limit)
                 pieces.append(await receive())
         except (SamekindError, redis.RedisError) as error:
-            return await error_response(error)(scope, receive, send)
+            return await error_response(error)(scope, receive, respond)
         if pieces[-1]["type"] != "http.request":
             return None
         whole = [{"type": "http.request", "body": b"".join(p.get("body", b"") for p in pieces)}]
@@ -72,12 +91,7 @@ class Guard:
         async def replay() -> Message:
             return whole.pop() if whole else await receive()
 
-        async def send_protected(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
-            await send(message)
-
-        return await self._app(scope, replay, send_protected)
+        return await self._app(scope, replay, respond)
 
     async def _identified(self, headers: Headers) -> access.Principal:
         scheme, _, token = headers.get("authorization", "").partition(" ")

@@ -4,9 +4,11 @@ import subprocess
 import sys
 import threading
 from collections.abc import Mapping, Sequence
+from logging import WARNING
 from pathlib import Path
 from typing import Self
 
+from samekind import logs
 from samekind_service.local import tether
 
 
@@ -44,8 +46,7 @@ class Child:
             tether.kill_session(self._process.pid)
             if self._stopping.wait(0.5):
                 return
-            where = f"; see {self._log}" if self._log else ""
-            print(f"Restarting {self._name}, which ended{where}", file=sys.stderr)
+            logs.event(WARNING, f"restarting {self._name}", log=self._log and str(self._log))
             with self._lock:
                 if not self._stopping.is_set():
                     self._start()

@@ -11,27 +11,32 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from samekind.errors import UnavailableError
+from samekind.store.connection import DURABLE
 
 
 def server_program() -> str:
     for name in ("valkey-server", "redis-server"):
         if (found := shutil.which(name)) and _major_version(found) >= 7:
             return found
-    folder = user_cache_path("samekind", ensure_exists=True) / "valkey"
-    program, complete = folder / "bin/valkey-server", folder / "complete"
+    try:
+        return str(from_conda_forge("valkey-server") / "valkey-server")
+    except UnavailableError as error:
+        advice = "install valkey-server or redis-server 7 or newer, or pass --redis-url"
+        raise UnavailableError(f"{error}: {advice}") from error
+
+
+def from_conda_forge(package: str) -> Path:
+    """The folder of a package's programs, which is installed once in the user's cache."""
+    folder = user_cache_path("samekind", ensure_exists=True) / package
     with FileLock(f"{folder}.lock"):
-        if not complete.exists():
-            print(
-                f"No Redis 7 on PATH: installing Valkey from conda-forge in {folder}",
-                file=sys.stderr,
-            )
+        if not (folder / "complete").exists():
+            print(f"Installing {package} from conda-forge in {folder}", file=sys.stderr)
             try:
-                asyncio.run(_install(folder))
+                asyncio.run(_install(package, folder))
             except Exception as error:  # rattler's errors share no base class.
-                advice = "install valkey-server or redis-server, or pass --redis-url"
-                raise UnavailableError(f"cannot install Valkey ({error}): {advice}") from error
-            complete.touch()
-    return str(program)
+                raise UnavailableError(f"cannot install {package} ({error})") from error
+            (folder / "complete").touch()
+    return folder / "bin"
 
 
 def _major_version(program: str) -> int:
@@ -40,11 +45,11 @@ def _major_version(program: str) -> int:
     return int(match[1]) if match else 0
 
 
-async def _install(folder: Path) -> None:
+async def _install(package: str, folder: Path) -> None:
     import rattler
 
     packages = await rattler.solve(
-        ["conda-forge"], ["valkey-server"], virtual_packages=rattler.VirtualPackage.detect()
+        ["conda-forge"], [package], virtual_packages=rattler.VirtualPackage.detect()
     )
     await rattler.install(packages, folder, show_progress=False)
 
@@ -56,10 +61,8 @@ def server_command(folder: Path, socket: Path) -> list[str]:
         "unixsocket": str(socket),
         "unixsocketperm": "700",
         "dir": str(folder),
-        "appendonly": "yes",
-        "appendfsync": "always",  # An acknowledged write survives a power cut.
+        **DURABLE,
         "save": "",
-        "maxmemory-policy": "noeviction",
         "auto-aof-rewrite-min-size": "512mb",  # Shards pass through; rewriting often only stalls.
     }
     return [server_program(), *(part for k, v in settings.items() for part in (f"--{k}", v))]

@@ -1,26 +1,19 @@
 """`samekind serve`: the API in this process, Redis and the workers as its children."""
 
-import fcntl
 import os
 import signal
 import socket
 import sys
-import tempfile
 import threading
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from samekind import credentials
-from samekind.errors import ConflictError, InputError, UnavailableError
-from samekind_service.local import embedded_redis
+from samekind import credentials, logs
+from samekind.errors import ConflictError, InputError
 from samekind_service.local.children import Child
-
-if TYPE_CHECKING:
-    from samekind.store.projects import Store
+from samekind_service.local.storage import Storage
 
 
 @dataclass(frozen=True)
@@ -35,12 +28,22 @@ class Settings:
     archive: str | None = None
     token: str | None = None
     backlog_mb: float = 256
+    max_workers: int | None = None
+    calm_seconds: float = 60
+    log_level: str = "info"
+
+    @property
+    def most_workers(self) -> int:
+        return self.workers if self.max_workers is None else self.max_workers
 
 
 def serve(settings: Settings, on_ready: Callable[[str], None]) -> None:
     """Returns after Ctrl-C or SIGTERM, when every child has ended."""
     if settings.role != "all" and not settings.redis_url:
         raise InputError(f"--role {settings.role} needs --redis-url, to meet the other role")
+    if settings.most_workers < settings.workers:
+        raise InputError("--max-workers is below --workers")
+    logs.start(settings.log_level)
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
     with ExitStack() as stack:
@@ -54,31 +57,21 @@ def serve(settings: Settings, on_ready: Callable[[str], None]) -> None:
 
 
 def _run(settings: Settings, stack: ExitStack, on_ready: Callable[[str], None]) -> None:
-    folder = settings.data_dir.expanduser().resolve()
     listener = None if settings.role == "workers" else stack.enter_context(_listen(settings))
-    # Sockets have short paths, whatever the data folder is called.
-    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sk-", dir="/tmp")))
-    if not settings.redis_url or not settings.archive:
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    redis_url, log = settings.redis_url, None
-    if not redis_url:
-        _lock(stack, folder / "serve.lock", 0)
-        # Redis inherits this lock, so a server that is still shutting down is waited for.
-        held = _lock(stack, folder / "redis.lock", 20)
-        command = embedded_redis.server_command(folder / "redis", scratch / "redis.sock")
-        stack.enter_context(Child("Redis", command, folder / "redis.log", inherited=[held]))
-        redis_url, log = f"unix://{scratch}/redis.sock", folder / "workers.log"
-    archive = settings.archive or str(folder / "archive")
-    store = _opened(redis_url, archive, folder / "redis.log" if log else None)
+    storage = Storage.open(stack, settings.data_dir, settings.redis_url, settings.archive)
     if settings.role != "api":
         environment = os.environ | {
-            "SAMEKIND_REDIS_URL": redis_url,
-            "SAMEKIND_ARCHIVE": archive,
+            "SAMEKIND_REDIS_URL": storage.redis_url,
+            "SAMEKIND_ARCHIVE": storage.archive,
             "SAMEKIND_WORKERS": str(settings.workers),
+            "SAMEKIND_MAX_WORKERS": str(settings.most_workers),
+            "SAMEKIND_CALM_SECONDS": str(settings.calm_seconds),
+            "SAMEKIND_LOG_LEVEL": settings.log_level,
             "SAMEKIND_RAY_ADDRESS": settings.ray_address or "",
-            "SAMEKIND_SCRATCH": str(scratch),
+            "SAMEKIND_SCRATCH": str(storage.scratch),
         }
         command = [sys.executable, "-P", "-m", "samekind_workers"]
+        log = storage.logs and storage.logs / "workers.log"
         stack.enter_context(Child("the workers", command, log, environment))
     if listener is None:
         on_ready("")
@@ -91,9 +84,10 @@ def _run(settings: Settings, stack: ExitStack, on_ready: Callable[[str], None]) 
     from samekind_service.api.context import Context
 
     token = settings.token or credentials.ensure_token()
-    app = create_app(Context(store, token, int(settings.backlog_mb * 2**20)))
+    app = create_app(Context(storage.store, token, int(settings.backlog_mb * 2**20)))
     config = uvicorn.Config(
         app,
+        log_config=None,
         log_level="warning",
         access_log=False,
         timeout_graceful_shutdown=5,
@@ -114,38 +108,3 @@ def _listen(settings: Settings) -> socket.socket:
         raise ConflictError(f"cannot listen on {place}: {cause}; choose another --port") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def _lock(stack: ExitStack, path: Path, seconds: float) -> int:
-    file, deadline = stack.enter_context(path.open("a")), time.monotonic() + seconds
-    while True:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return file.fileno()
-        except BlockingIOError:
-            if time.monotonic() >= deadline:
-                raise ConflictError(f"another samekind serve is using {path.parent}") from None
-            time.sleep(0.05)
-
-
-def _opened(redis_url: str, archive: str, log: Path | None) -> "Store":
-    import redis
-
-    from samekind.store.projects import Store
-
-    try:
-        store, deadline = Store(redis_url, archive), time.monotonic() + 15
-    except ValueError as error:
-        raise InputError(f"bad --redis-url or --archive: {error}") from None
-    while True:
-        try:
-            store.check_durability()
-            store.check_format()
-            return store
-        except redis.BusyLoadingError:
-            deadline = time.monotonic() + 15
-        except redis.RedisError as error:
-            if time.monotonic() > deadline:
-                hint = f"; see {log}" if log else ""
-                raise UnavailableError(f"cannot use Redis: {error}{hint}") from None
-        time.sleep(0.02)
