@@ -33,8 +33,9 @@ def _repeated_text():
 
 
 def _overlapping_views():
-    one = pa.array(["a" * 500_000], pa.string_view())
-    return one.take(np.zeros(100_000, int))
+    _, view, text = pa.array(["a" * 500_000], pa.string_view()).buffers()
+    views = pa.py_buffer(view.to_pybytes()[:16] * 100_000)
+    return pa.Array.from_buffers(pa.string_view(), 100_000, [None, views, text])
 
 
 def _deep():

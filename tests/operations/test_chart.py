@@ -161,8 +161,9 @@ def test_the_api_reaches_an_external_redis_by_tls_and_password(tmp_path):
     subprocess.run(
         [programs / "openssl", *request.split(), "-keyout", key, "-out", certificate], check=True
     )
-    settings = f"--port 0 --bind 127.0.0.1 --tls-port {redis_port} --tls-auth-clients no --requirepass word"
+    settings = f"--port 0 --bind 127.0.0.1 --tls-port {redis_port} --tls-auth-clients no"
     files = "--tls-cert-file", certificate, "--tls-key-file", key, "--dir", tmp_path
+    settings += " --requirepass word"
     durable = "--appendonly", "yes", "--appendfsync", "always"
     with running([programs / "valkey-server", *settings.split(), *files, *durable]), running(*api):
         eventually(lambda: responds(f"http://127.0.0.1:{api_port}/readyz"))
@@ -215,7 +216,7 @@ def test_a_real_api_server_accepts_the_chart(tmp_path):
         for path in Path(os.environ["KUBERAY_CRDS"]).glob("*.yaml*"):
             with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as file:
                 kubectl("apply --server-side -f -", file.read()).check_returncode()
-        kubectl("wait --for condition=established crd --all").check_returncode()
+        eventually(lambda: kubectl("get rayjobs").returncode == 0)
         kubectl("label namespace default pod-security.kubernetes.io/warn=restricted")
         dry_run = "apply --dry-run=server --validate=strict --warnings-as-errors -f -"
         for values in ({}, EXTERNAL):

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import suppress
 from logging import INFO, WARNING
 
 import ray
@@ -49,6 +50,8 @@ class Coordinator:
         for member in members:
             member.drain()
         ray.wait([m.loop for m in members], num_returns=len(members), timeout=_DRAIN_SECONDS)
+        with suppress(redis.RedisError):
+            roster.bury(self._store, *roster.living(self._store))
 
     def _start(self, kind: type[Worker]) -> Member:
         return Member(kind, self._cpus, *self._addresses)
