@@ -51,12 +51,10 @@ def quality(data):
 
 
 def pace(data):
-    """seconds for each question on segment: ours over 100, and the package's over 10"""
+    """seconds for each question on segment: ours over 100, the package with PCK-means over 10"""
     rows, truth = load(data, "segment")
     print(f"ours {seconds(_ours, rows, truth, 0) / QUESTIONS:.3f}")
-    for name, with_metric in (("PCK-means", False), ("MPCK-means", True)):
-        took = seconds(_theirs, rows, truth, 10, 0, with_metric)
-        print(f"the package with {name} {took / 10:.1f}", flush=True)
+    print(f"the package {seconds(_theirs, rows, truth, 10, 0, False) / 10:.1f}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Speed through each interface, beside the peers and the ceilings. Needs the `bench` extra."""
 
+import os
 import shutil
 import threading
 import time
@@ -138,7 +139,7 @@ def crowd(data):
     points, labels = synthetic(1_000_000, 64)
     with service():
         project = _trained(Client().create_project("p", ask="label"), points, labels)
-        stop, rate = threading.Event(), 100_000
+        stop, rate = threading.Event(), int(os.environ.get("RATE", 200_000))
 
         def produce():
             for chunk in np.split(np.tile(np.arange(1_000_000), 3), 300):

@@ -60,15 +60,21 @@ def numbers(column: pa.ChunkedArray, name: str) -> Floats:
             cause = f"{quoted(column[row].as_py())} is not a number (is its role 'category'?)"
             raise RowError(row, cause, name) from None
         values = pc.cast(text, pa.float32())
-    return _finite(values.to_numpy(), name)
+    return values.to_numpy()
 
 
-def _finite(values: Floats, name: str) -> Floats:
-    if (infinite := np.isinf(values)).any():
+def is_whole(values: Floats) -> bool:
+    """True only if no value is missing or infinite. One pass through BLAS tells."""
+    flat = values.ravel("K")
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(flat @ flat))
+
+
+def refuse_infinite(values: Floats, name: str, is_vector: bool) -> None:
+    if not is_whole(values) and (infinite := np.isinf(values)).any():
         row, *position = np.argwhere(infinite)[0].tolist()
         cause = "the value is infinite or larger than 3e38"
-        raise RowError(row, cause, name + (str(position) if position else ""))
-    return values
+        raise RowError(row, cause, name + (str(position) if is_vector else ""))
 
 
 def parse_vector(text: str) -> list[float | None] | None:
@@ -96,16 +102,18 @@ def as_lists(column: pa.ChunkedArray, name: str) -> pa.Array:
 def vectors(column: pa.ChunkedArray, name: str, width: int) -> Floats:
     """(rows, width) float32, without a copy where the column already is that."""
     lists = as_lists(column, name)
-    lengths = pc.list_value_length(lists)
-    if (row := pc.index(pc.not_equal(lengths, width), True).as_py()) >= 0:
-        raise RowError(row, f"{lengths[row].as_py()} values, but {width} are expected", name)
-    flat = pc.cast(lists.flatten(), pa.float32(), safe=False).to_numpy(zero_copy_only=False)
-    matrix = flat.reshape(-1, width)
+    if getattr(lists.type, "list_size", None) != width:
+        lengths = pc.list_value_length(lists)
+        if (row := pc.index(pc.not_equal(lengths, width), True).as_py()) >= 0:
+            raise RowError(row, f"{lengths[row].as_py()} values, but {width} are expected", name)
+    flat = lists.flatten()
+    flat = flat if flat.type == pa.float32() else flat.cast(pa.float32(), safe=False)
+    matrix = flat.to_numpy(zero_copy_only=False).reshape(-1, width)
     if lists.null_count:
         full = np.full((len(lists), width), np.nan, np.float32)
         full[lists.is_valid().to_numpy(zero_copy_only=False)] = matrix
         matrix = full
-    return _finite(matrix, name)
+    return matrix
 
 
 def needs_order(text: str) -> bool:

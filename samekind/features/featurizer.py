@@ -1,6 +1,8 @@
 """Raw columns to one float32 matrix. Fitted on the working set, it belongs to a model version."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from samekind.arrays import Floats, Indices
-from samekind.features import cells, pictures
+from samekind.features import cells, pictures, tables
 from samekind.features.schema import FEATURES, Column, Schema
 from samekind.features.tables import EMBEDDING
 
@@ -18,6 +20,7 @@ _CLIP = 12.0
 _WIDE = 32
 _EMBEDDING_WIDTH = 128
 _NAMED_ELEMENTS = 64
+_SPAN = 8192
 
 
 class Origin(NamedTuple):
@@ -73,12 +76,28 @@ class _Block:
 
     def transform(self, table: pa.Table) -> Floats:
         values = _read(self.columns, table)
-        if (missing := np.isnan(values)).any():
-            values = np.where(missing, self.fill, values)
-        with np.errstate(over="ignore"):
-            scaled = _shaped(values, self.fill, self.tailed, self.spread, self.side) - self.center
-            scaled *= self.scale
+        if not cells.is_whole(scaled := self._scaled(values)):
+            if np.isinf(values).any():
+                for column in self.columns:
+                    column.check(table)
+            scaled = self._scaled(np.where(np.isnan(values), self.fill, values))
         return scaled.clip(-_CLIP, _CLIP, out=scaled)
+
+    @cached_property
+    def _repeated(self) -> tuple[Floats, Floats]:
+        """Center and scale for many rows at once, since NumPy is slow over short ones."""
+        rows = 1 << (_SPAN // len(self.scale)).bit_length()
+        return np.tile(self.center, rows), np.tile(self.scale, rows)
+
+    def _scaled(self, values: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            shaped = _shaped(values, self.fill, self.tailed, self.spread, self.side)
+            center, scale = self._repeated
+            rows = math.gcd(len(shaped), len(scale) // len(self.scale))
+            span = len(self.scale) * (rows if shaped.flags.c_contiguous else 1)
+            scaled = shaped.reshape(-1, span) - center[:span]
+            scaled *= scale[:span]
+        return scaled.reshape(shaped.shape)
 
 
 def _read(columns: list[Column], table: pa.Table) -> Floats:
@@ -166,12 +185,17 @@ class Featurizer:
         parts = [block.transform(table) for block in self.blocks]
         for name, vocabulary in self.vocabularies.items():
             known = pa.array(vocabulary, pa.string())
-            codes = pc.index_in(cells.folded(table[name]), known).fill_null(len(known)).to_numpy()
-            parts.append(np.eye(len(known) + 1, max(len(known), 1), dtype=np.float32)[codes])
-        return parts[0] if len(parts) == 1 else np.hstack(parts)
+            # Folding is slow, so each distinct cell is folded once.
+            texts = tables.as_text(table[name]).combine_chunks().dictionary_encode("encode")
+            codes = pc.index_in(cells.folded(texts.dictionary), known).fill_null(len(known))
+            flags = np.eye(max(len(known), 1), len(known) + 1, dtype=np.float32)[
+                :, codes.to_numpy()
+            ]
+            parts.append(flags.take(texts.indices.to_numpy(), 1).T)
+        return parts[0] if len(parts) == 1 else np.concatenate([part.T for part in parts]).T
 
     def stored(self) -> dict[str, Any]:
-        blocks = [vars(block) for block in self.blocks]
+        blocks = [{f.name: getattr(block, f.name) for f in fields(block)} for block in self.blocks]
         return {**vars(self), "schema": self.schema.to_json(), "blocks": blocks}
 
     @classmethod

@@ -37,6 +37,9 @@ class Column(NamedTuple):
             return cells.dates(table[self.name], self.name, self.order)
         return cells.numbers(table[self.name], self.name)[:, None]
 
+    def check(self, table: pa.Table) -> None:
+        cells.refuse_infinite(self.values(table), self.name, self.role == "vector")
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -125,7 +128,7 @@ class Schema:
         """The batch as it is stored, or an error that names the row and column."""
         table = self.matched(table)
         for column in self.having("number", "date", "vector"):
-            column.values(table)
+            column.check(table)
         return table.replace_schema_metadata(None)
 
     def admit(self, table: pa.Table, ids: Any, options: Options) -> tuple["Schema", pa.Table]:

@@ -1,6 +1,7 @@
 """The bounded core that `Learner` and the learner actor both run."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import Executor, Future
 from typing import Any
 
 import pyarrow as pa
@@ -14,11 +15,11 @@ from samekind.learning import trend
 from samekind.learning.beliefs import Beliefs
 from samekind.learning.distill import Distiller
 from samekind.learning.evidence import standing_groups
-from samekind.learning.fitting import Fitter, fitted_keys
+from samekind.learning.fitting import Fitter, Prepared, fitted_keys
 from samekind.learning.hierarchy import Family
 from samekind.learning.model import Model
 from samekind.learning.neighborhoods import Neighborhood, Neighborhoods
-from samekind.learning.planner import plan
+from samekind.learning.planner import Situation, plan
 from samekind.learning.quality import Quality, estimate_quality
 from samekind.learning.rating import Rater
 from samekind.learning.sampling import CAPACITY
@@ -31,6 +32,8 @@ VIEW = pa.schema(
     {ID: pa.string(), KEY: pa.string(), "group": pa.string(), "confidence": pa.float32(),
      "source": pa.string()}
 )  # fmt: skip
+TEAM = 12
+"""From this many open questions on, fresh ones matter less than that nobody waits."""
 _NOVEL = 4.0
 """An item this many times further from the model than is usual may be of a new kind."""
 
@@ -40,10 +43,15 @@ class Core:
 
     Observing and absorbing only take note. The work is done when a result is asked for, once for
     however many answers have come. `stored_items` reads the stream again, for when the answers
-    have used up the working set.
+    have used up the working set. With `background`, a team is not held up by a refresh.
     """
 
-    def __init__(self, options: Options, stored_items: Callable[[], Iterable[pa.Table]]) -> None:
+    def __init__(
+        self,
+        options: Options,
+        stored_items: Callable[[], Iterable[pa.Table]],
+        background: Executor | None = None,
+    ) -> None:
         self.options = options
         self.schema = Schema()
         self.hoods = Neighborhoods()
@@ -51,7 +59,9 @@ class Core:
         """The id of each answered item, by key."""
         self.seen = 0
         """The highest sequence number observed, plus one."""
-        self._stored_items = stored_items
+        self._stored_items, self._background = stored_items, background
+        self._coming: tuple[Future[Prepared], set[str]] | None = None
+        """A refresh that is under way, and the keys of its working set."""
         self._working = WorkingSet(options.seed)
         self._fitter = Fitter(options, self.hoods)
         self._beliefs: Beliefs | None = None
@@ -84,7 +94,8 @@ class Core:
         """`records` are the answer's items, less any that have been deleted."""
         for record in records:
             key = record[KEY]
-            if key not in self.ids and not (self._beliefs and key in self._beliefs.space.row_of):
+            held = self._beliefs and key in self._beliefs.space.row_of
+            if key not in self.ids and not (held and (not self._coming or key in self._coming[1])):
                 self._unheld.append(record)
                 # A review can go on for thousands of items, each of which changes little.
                 self._must_refresh |= not answer.query.review
@@ -110,7 +121,7 @@ class Core:
         if (held := self.held()) is not None:
             gone = pc.is_in(held[ID], pa.array(list(ids), pa.string())).to_numpy()
             self._working.remove(gone | (held[SEQ].to_numpy() < before))
-            self._beliefs = None
+            self._beliefs = self._coming = None
 
     def snapshot(self) -> dict[str, Any]:
         """What the answer log does not hold."""
@@ -131,25 +142,52 @@ class Core:
         if self.hoods.marks.total() >= max(3, 2 * self._marks_at_refresh):
             return True
         wait = max(2, before // 50) if self._novel >= 3 else max(8, before // 10)
-        # A refresh holds up everyone, so a large team goes through several rounds between two.
+        # A large team goes through several rounds between two refreshes.
         wait = max(wait, 20 * (self._open - 8))
         grown = self.seen >= 1.25 * self._seen_at_refresh
         return self._arrived > 0 and (grown or answers - before >= wait)
 
     def beliefs(self) -> Beliefs | None:
         """None while there are no items."""
-        if self._beliefs is None or self._refresh_is_due():
-            if (held := self.held()) is None:
-                return None
-            self._working.age()
-            self._beliefs = self._fitter.refresh(self.options, self.schema, held, self.ids)
-            self._model, self._must_refresh, self._arrived, self._novel = None, False, 0, 0
-            self._seen_at_refresh, self._answers_at_refresh = self.seen, len(self.hoods.answers)
-            self._marks_at_refresh = self.hoods.marks.total()
-        elif self._stale:
+        prepared = None
+        if (
+            self._beliefs is None
+            or self._must_refresh
+            or (not self._coming and self._refresh_is_due())
+        ):
+            prepared = self._prepared()
+        elif self._coming and (self._coming[0].done() or not self._serves_a_team()):
+            prepared, self._coming = self._coming[0].result(), None
+        if prepared is not None:
+            self._beliefs, self._model = (
+                self._fitter.refresh(self.options, prepared, self.ids),
+                None,
+            )
+        elif self._stale and self._beliefs is not None:
             self._beliefs = self._fitter.update(self.options, self._beliefs, self.ids)
         self._stale = False
         return self._beliefs
+
+    def _serves_a_team(self) -> bool:
+        return self._background is not None and self._open >= TEAM
+
+    def _prepared(self) -> Prepared | None:
+        """Start a refresh. None if there are no items, or if it goes on in the background."""
+        if (held := self.held()) is None:
+            return None
+        self._working.age()
+        prepare = self._fitter.preparation(self.options, self.schema, held, self.ids)
+        # Questions from a working set much smaller than the next would be about a mere prefix.
+        serves = (
+            not self._must_refresh and self._beliefs and 2 * len(self._beliefs.space) > len(held)
+        )
+        self._coming, self._must_refresh, self._arrived, self._novel = None, False, 0, 0
+        self._seen_at_refresh, self._answers_at_refresh = self.seen, len(self.hoods.answers)
+        self._marks_at_refresh = self.hoods.marks.total()
+        if not (serves and self._background and self._serves_a_team()):
+            return prepare()
+        self._coming = self._background.submit(prepare), set(held[KEY].to_pylist())
+        return None
 
     def _rater_of(self, beliefs: Beliefs) -> Rater:
         if self._rater is None or self._rater.scene.beliefs is not beliefs:
@@ -170,7 +208,7 @@ class Core:
             return []
         self._refill()
         queries = self._planned(count, pending)
-        if len(queries) < count and self._arrived:
+        if len(queries) < count and (self._arrived or self._coming):
             self._must_refresh = True
             queries = self._planned(count, pending)
         self._shown.update(key for query in queries for key in query.keys)
@@ -210,7 +248,11 @@ class Core:
         if (beliefs := self.beliefs()) is None:
             return []
         watched = self._fitter.drift.watched(beliefs.space.seqs)
-        return plan(self.options, self.hoods, self._rater_of(beliefs), pending, watched, count)
+        leaving = set(beliefs.space.keys) - self._coming[1] if self._coming else set()
+        state = Situation(
+            self.options, self.hoods, self._rater_of(beliefs), pending, watched, leaving
+        )
+        return plan(state, count)
 
     def records(self, keys: Sequence[str]) -> list[Record]:
         """The items of questions that were just planned."""

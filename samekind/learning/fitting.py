@@ -1,7 +1,7 @@
 """From neighborhoods to beliefs: afresh for a new working set, and in place after an answer."""
 
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +18,7 @@ from samekind.learning.space import Space
 from samekind.learning.strategies import STRATEGIES
 from samekind.options import Options
 
+Prepared = tuple[Space, KernelRegression]
 FITTED = 1536
 """The most answered items that models are fitted on. Neighborhoods use every answer."""
 
@@ -48,12 +49,24 @@ class Fitter:
         self.clusterer = CLUSTERERS[options.clusterer](hoods, options)
         self._fitted = 0
 
-    def refresh(
+    def preparation(
         self, options: Options, schema: Schema, items: pa.Table, kept: Container[str]
-    ) -> Beliefs:
+    ) -> Callable[[], Prepared]:
+        """The heavy part of a refresh. It shares nothing with this, so another thread may run it."""
         groups = {key: hood.number for key, hood in self._hoods.of.items() if hood.number}
-        space = Space.build(schema, items, groups, self._hoods.marks, options.seed)
-        regression = KernelRegression(space.kernel, np.random.default_rng(options.seed))
+        marks, answered = self._hoods.marks.copy(), fitted_keys(self._hoods, kept)
+
+        def prepare() -> Prepared:
+            space = Space.build(schema, items, groups, marks, options.seed)
+            regression = KernelRegression(space.kernel, np.random.default_rng(options.seed))
+            rows = np.array([space.row_of[k] for k in answered if k in space.row_of], np.int64)
+            regression.fit_rows(rows, np.ones(len(rows)))
+            return space, regression
+
+        return prepare
+
+    def refresh(self, options: Options, prepared: Prepared, kept: Container[str]) -> Beliefs:
+        space, regression = prepared
         self.clusterer.move_to(space, regression)
         evidence = self._evidence(options, space, kept)
         # After an import or a restart the last answers are held back at first, so that the

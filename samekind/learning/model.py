@@ -1,5 +1,6 @@
 """The compact, immutable model that scores any item."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -15,7 +16,7 @@ from samekind.errors import NotFoundError, RowError
 from samekind.features import items, tables, text
 from samekind.features.featurizer import Featurizer
 from samekind.features.tables import CONFIDENCE, GROUP, NOVELTY, RATING, SEQ
-from samekind.learning import formulas
+from samekind.learning import formulas, geometry
 from samekind.learning.hierarchy import Family
 from samekind.learning.sampling import lots
 from samekind.options import UNASSIGNED
@@ -35,7 +36,11 @@ class Model:
     featurizer: Featurizer
     encoder: str
     projection: Floats
-    """(features, dimensions): features to the space of the prototypes."""
+    """(features, dimensions): features to the learner's space."""
+    basis: Floats
+    """(dimensions, rank): the part of that space in which the prototypes differ."""
+    remainder: float
+    """An item's squared length outside that part, for each unit of its features' own."""
     spherical: bool
     prototypes: Floats
     """Sorted by group; those of group g are `starts[g]` up to `starts[g + 1]`."""
@@ -82,16 +87,22 @@ class Model:
         """Group and confidence of prepared or stored items, and if `rated` novelty and rating."""
         best = np.empty(len(table), np.int32)
         confidence, novelty, rating = np.empty((3, len(table)), np.float32)
-        start, ranks = 0, np.arange(len(self.groups), dtype=np.int32)[:, None]
-        for odds, nearest, points in self._chunks(table):
-            chunk, total = slice(start, start := start + len(nearest)), odds.sum(0)
+        start, ranks = (
+            0,
+            np.arange(len(self.groups), dtype=np.min_scalar_type(len(self.groups)))[:, None],
+        )
+        for odds, distances, features in self._chunks(table):
+            chunk, total = slice(start, start := start + len(features)), odds.sum(0)
             # The best group has odds of exactly 1. This is much quicker than argmax down columns.
             leaf, sure = ((odds == 1) * ranks).max(0), self.familiarity / total
             best[chunk], confidence[chunk] = self._family.fall_back(leaf, sure, odds)
-            novelty[chunk], rating[chunk] = nearest / self.radius, 1 - sure
+            if rated:
+                novelty[chunk], rating[chunk] = self._novelty(distances, features), 1 - sure
             if rated and self.formula is not None:
+                points = features @ self.projection
+                points = geometry.unit_rows(points) if self.spherical else points
                 drawn = lots(table[SEQ][chunk].to_numpy(), len(self.prototypes))
-                rating[chunk] = self.formula(formulas.Rows(points.T, (odds / total).T, drawn))
+                rating[chunk] = self.formula(formulas.Rows(points, (odds / total).T, drawn))
         found = {
             GROUP: pa.array(self._family.names, pa.string()).take(best),
             CONFIDENCE: confidence,
@@ -102,45 +113,61 @@ class Model:
     def _family(self) -> Family:
         return Family.of(self.groups, self.hierarchy)
 
-    def _chunks(self, table: pa.Table) -> Any:
-        """For each run of rows: (groups, rows) odds against the best, least distances, points."""
+    def _novelty(self, distances: Floats, features: Floats) -> Floats:
+        """A new kind may differ just where the known ones do not, so that part is measured."""
+        nearest = distances.min(0)
+        if self.remainder and not self.spherical:
+            nearest += _energy(features @ self._outside) - np.float32(self.remainder) * _energy(
+                features
+            )
+        return np.maximum(nearest, 0) / self.radius
+
+    def _chunks(self, table: pa.Table) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """For each run of rows: odds against the best and distances, by group, and the features."""
         table = items.completed(table, self.featurizer.schema)
         step = min(max(1024, _CHUNK_VALUES // len(self.projection)), 8192)
+        spare = self.basis.shape[1]
         for start in range(0, len(table), step):
             chunk = table.slice(start, step)
             try:
-                features = self.featurizer.transform(chunk).T
+                features = self.featurizer.transform(chunk)
             except RowError as error:
                 raise error.after(start) from None
-            products = self._maps @ features
-            points, linear = products[: -len(self.groups)], products[-len(self.groups) :]
-            distances = self._distances(points)
-            logits = closeness(distances, self.radius) * np.float32(self.sharpness)
-            logits += linear
-            if SEQ in chunk.column_names:
-                logits += self.offsets[np.searchsorted(self.knots, chunk[SEQ].to_numpy())].T
-            else:
-                logits += self.offsets[-1][:, None]
+            products = self._maps @ features.T
+            distances = self._distances(products[: spare + 1], features)
+            logits = closeness(distances, self.radius)
+            logits *= np.float32(self.sharpness)
+            if len(products) > spare + 1:
+                logits += products[spare + 1 :]
+                logits += self._offsets(chunk)
             logits -= logits.max(0)
-            yield (
-                np.exp(np.maximum(logits, -40, out=logits), out=logits),
-                distances.min(0),
-                points[:-1],
-            )
+            yield np.exp(logits.clip(-40, 0, out=logits), out=logits), distances, features
+
+    def _offsets(self, chunk: pa.Table) -> Floats:
+        if SEQ not in chunk.column_names or chunk[SEQ][0].as_py() > self.knots[-1]:
+            return self.offsets[-1][:, None]
+        return self.offsets.T.take(np.searchsorted(self.knots, chunk[SEQ].to_numpy()), 1)
 
     @cached_property
     def _maps(self) -> Floats:
-        """One product gives the points, a spare line for `_distances`, and the linear term."""
-        return np.vstack([self.projection.T, 0 * self.projection[:, 0], self.slopes.T])
+        """One product gives the points, a spare line for `_distances`, and any linear term."""
+        slopes = [self.slopes.T] * bool(self.slopes.any() or self.offsets.any())
+        return np.vstack([(self.projection @ self.basis).T, 0 * self.projection[:, 0], *slopes])
+
+    @cached_property
+    def _outside(self) -> Floats:
+        return self.projection @ np.linalg.svd(self.basis)[0][:, self.basis.shape[1] :]
 
     @cached_property
     def _augmented(self) -> Floats:
         """|p - x|² - |x|² is one product of these with x and a 1."""
         return np.hstack([-2 * self.prototypes, (self.prototypes**2).sum(1, keepdims=True)])
 
-    def _distances(self, points: Floats) -> Floats:
+    def _distances(self, points: Floats, features: Floats) -> Floats:
         """(groups, rows): the squared distance to each group's nearest prototype."""
         lengths = np.einsum("ij,ij->j", points, points)
+        if self.remainder:
+            lengths += np.float32(self.remainder) * _energy(features)
         if self.spherical:
             points /= np.sqrt(lengths) + np.float32(1e-12)
             lengths = np.sign(lengths)
@@ -153,7 +180,7 @@ class Model:
             for group, first, end in spans:
                 np.minimum.reduce(table[first:end], out=distances[group, start : start + step])
         distances += lengths
-        return np.maximum(distances, 0, out=distances)
+        return distances.clip(0, 1e12, out=distances)
 
     def to_bytes(self) -> bytes:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -176,7 +203,12 @@ class Model:
 
 
 def closeness(squared_distances: Floats, radius: float) -> Floats:
-    return -np.log(squared_distances + np.float32(0.02 * radius))
+    padded = squared_distances + np.float32(0.02 * radius)
+    return np.negative(np.log(padded, out=padded), out=padded)
+
+
+def _energy(rows: Floats) -> Floats:
+    return np.vecdot(rows, rows)
 
 
 def scored(table: pa.Table, model: Model | None, rated: bool = False) -> pa.Table:

@@ -1,9 +1,9 @@
 """Choose the next questions: new items and checks, whichever should put most rows right."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,22 +26,26 @@ Valued = tuple[float, Query]
 """A question, after the number of rows that its answer should put right."""
 
 
-def plan(
-    options: Options,
-    hoods: Neighborhoods,
-    rater: Rater,
-    pending: Sequence[Query],
-    watched: Mask,
-    count: int,
-) -> list[Query]:
+class Situation(NamedTuple):
+    options: Options
+    hoods: Neighborhoods
+    rater: Rater
+    pending: Sequence[Query]
+    watched: Mask
+    """The rows among which to look for a change of concept, if it is time to."""
+    leaving: set[str]
+    """The items that the next working set lacks."""
+
+
+def plan(situation: Situation, count: int) -> list[Query]:
     """With `ask="mixed"`, each kind is planned, and the most value for its cost goes first."""
+    options = situation.options
     if options.ask != "mixed":
-        planner = Planner(options.ask, options, hoods, rater, pending, watched)
-        return [query for _, query in planner.plan(count)]
+        return [query for _, query in Planner(options.ask, situation).plan(count)]
     offers = [
         (value / options.costs[kind], query)
         for kind in sorted(options.costs, key=options.costs.__getitem__)
-        for value, query in Planner(kind, options, hoods, rater, pending, watched).plan(count)
+        for value, query in Planner(kind, situation).plan(count)
         if query.kind == kind or len(options.costs) == 1
     ]
     chosen: list[Query] = []
@@ -53,19 +57,12 @@ def plan(
     return chosen[:count]
 
 
-@dataclass
 class Planner:
     """Plans once, from one state. Planning changes nothing, so it is harmless to repeat."""
 
-    kind: str
-    options: Options
-    hoods: Neighborhoods
-    rater: Rater
-    pending: Sequence[Query]
-    watched: Mask
-    """The rows among which to look for a change of concept, if it is time to."""
-
-    def __post_init__(self) -> None:
+    def __init__(self, kind: str, situation: Situation) -> None:
+        self.kind = kind
+        self.options, self.hoods, self.rater, self.pending, self.watched, leaving = situation
         answers = self.hoods.answers.values()
         self.beliefs = self.rater.scene.beliefs
         self._space, self._compares = self.beliefs.space, self.kind in ("pair", "grid")
@@ -88,9 +85,9 @@ class Planner:
             if key in self.hoods.of
         }
         self._free = np.ones(len(self._space), bool)
-        self._free[self._rows([*self.hoods.of, *self._busy, *self._covered, *self._given_up])] = (
-            False
-        )
+        self._free[
+            self._rows([*self.hoods.of, *self._busy, *self._covered, *self._given_up, *leaving])
+        ] = False
 
     def _rows(self, keys: Iterable[str]) -> list[int]:
         return [self._space.row_of[key] for key in keys if key in self._space.row_of]

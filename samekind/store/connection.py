@@ -1,6 +1,6 @@
 """The doorway to Redis: connections, key names and scripts."""
 
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
@@ -73,17 +73,23 @@ def project_key(uid: str, name: str) -> str:
 
 
 @cache
-def _source(name: str) -> str:
+def _script(client: Any, name: str) -> Any:
     names = [*PROJECT_KEYS, "workers", "extra"]
     keys = ", ".join(f"{key} = KEYS[{index}]" for index, key in enumerate(names, 1))
     channels = f"local SCORERS, LEARNERS = '{SCORERS_CHANNEL}', '{LEARNERS_CHANNEL}'"
     buckets = f"local ANSWER_SECONDS = {{{', '.join(map(str, ANSWER_SECONDS))}}}"
     folder = files(__package__) / "lua"
     scripts = [(folder / f"{part}.lua").read_text() for part in ("prelude", name)]
-    return "\n".join([f"local key = {{{keys}}}", channels, buckets, *scripts])
+    return client.register_script(
+        "\n".join([f"local key = {{{keys}}}", channels, buckets, *scripts])
+    )
 
 
-def run_script(client: Any, name: str, uid: str, arguments: Any, extra_key: str) -> Any:
+@lru_cache(1024)
+def _keys(uid: str) -> tuple[bytes, ...]:
+    return tuple(project_key(uid, key).encode() for key in PROJECT_KEYS)
+
+
+def run_script(client: Any, name: str, uid: str, arguments: Any, extra_key: str, via: Any) -> Any:
     """Every script gets all of a project's keys, by name, in the table `key`."""
-    keys = [*(project_key(uid, key) for key in PROJECT_KEYS), WORKERS_KEY, extra_key]
-    return client.register_script(_source(name))(keys, arguments)
+    return _script(client, name)([*_keys(uid), WORKERS_KEY, extra_key], arguments, via)

@@ -6,11 +6,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import fs, parquet
 
 from samekind import codec
-from samekind.features.tables import SEQ
+from samekind.features.tables import SEQ, vector_column
+
+_ELEMENTS = b"elements"
 
 
 class Files:
@@ -23,9 +26,11 @@ class Files:
         texts = [field.name for field in table.schema if field.type == pa.string()]
         with self._durably(folder, name) as file:
             parquet.write_table(
-                table.replace_schema_metadata({"samekind_format": str(codec.FORMAT)}),
+                _packed(table).replace_schema_metadata({"samekind_format": str(codec.FORMAT)}),
                 file,
-                compression=dict.fromkeys([*texts, SEQ], "lz4"),
+                compression=dict.fromkeys(texts, "lz4"),
+                column_encoding={SEQ: "DELTA_BINARY_PACKED"},
+                write_batch_size=1 << 14,
                 use_dictionary=False,
                 write_statistics=False,
             )
@@ -55,10 +60,11 @@ class Files:
 
     def read(self, folder: str, name: str, columns: list[str] | None = None) -> pa.Table:
         with self._system.open_input_file(f"{self._root}/{folder}/{name}") as file:
-            return parquet.ParquetFile(file).read(columns).replace_schema_metadata(None)
+            return _unpacked(parquet.ParquetFile(file).read(columns, use_threads=False))
 
     def schema(self, folder: str, name: str) -> pa.Schema:
-        return parquet.read_schema(f"{self._root}/{folder}/{name}", filesystem=self._system)
+        stored = parquet.read_schema(f"{self._root}/{folder}/{name}", filesystem=self._system)
+        return _unpacked(stored.empty_table()).schema
 
     def names(self, folder: str) -> list[str]:
         selector = fs.FileSelector(f"{self._root}/{folder}", allow_not_found=True)
@@ -71,3 +77,32 @@ class Files:
     def remove_folder(self, folder: str) -> None:
         with suppress(FileNotFoundError):
             self._system.delete_dir(f"{self._root}/{folder}")
+
+
+def _packed(table: pa.Table) -> pa.Table:
+    """Parquet is several times slower with lists than with bytes, so whole vectors go as those."""
+    for index, kind in enumerate(table.schema.types):
+        if pa.types.is_fixed_size_list(kind) and pa.types.is_floating(kind.value_type):
+            flat, size = [c.flatten() for c in table[index].chunks], kind.value_type.byte_width
+            if table[index].null_count or any(values.null_count for values in flat):
+                continue
+            packed = pa.binary(kind.list_size * size)
+            chunks = [
+                pa.Array.from_buffers(
+                    packed, len(v) // kind.list_size, [None, pa.py_buffer(v.to_numpy())]
+                )
+                for v in flat
+            ]
+            field = pa.field(table.field(index).name, packed, False, {_ELEMENTS: f"<f{size}"})
+            table = table.set_column(index, field, pa.chunked_array(chunks, packed))
+    return table
+
+
+def _unpacked(table: pa.Table) -> pa.Table:
+    for index, field in enumerate(table.schema):
+        if elements := (field.metadata or {}).get(_ELEMENTS):
+            kind, packed = np.dtype(elements), table[index].combine_chunks()
+            width = field.type.byte_width // kind.itemsize
+            values = np.frombuffer(packed.buffers()[1] or b"", kind, len(packed) * width)
+            table = table.set_column(index, field.name, vector_column(values.reshape(-1, width)))
+    return table.replace_schema_metadata(None)

@@ -70,8 +70,7 @@ class Handle:
 
     def run(self, script: str, *arguments: Any, extra_key: str = "", via: Any = None) -> Any:
         extra_key = extra_key or self.key("state")
-        client = self.redis if via is None else via
-        reply = connection.run_script(client, script, self.uid, arguments, extra_key)
+        reply = connection.run_script(self.redis, script, self.uid, arguments, extra_key, via)
         if reply == b"no project":
             raise NotFoundError("the project has been deleted")
         if reply == b"fenced":

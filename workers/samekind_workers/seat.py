@@ -2,18 +2,22 @@
 
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from samekind import codec
 from samekind.features.tables import ID, KEY, SEQ
 from samekind.learning import reports
-from samekind.learning.core import Core
+from samekind.learning.core import TEAM, Core
 from samekind.store import roster
 from samekind.store.archive import Archive
 from samekind.store.desk import Desk, Inbox, Progress
 from samekind.store.projects import Handle
 from samekind.store.queue import Queue
 
-_SPARE_QUESTIONS, _MOST_SPARE = 3, 64
+_SPARE_QUESTIONS, _MOST_SPARE = 3, 128
+_TEAM_PLAN_SECONDS = 1.0
+"""While half of its stock is left, a team gets a new plan this often."""
+_BACKGROUND = ThreadPoolExecutor(1)
 _PUBLISH_SECONDS = 0.5
 _SNAPSHOT_SUMMARIES, _SNAPSHOT_BYTES = 64, 32 << 20
 _SWEEP_SECONDS = 600.0
@@ -26,7 +30,7 @@ class Seat:
         self._project, self._archive, self._queue = project, Archive(project), Queue(project)
         self._desk = Desk(project)
         state = project.state()
-        self._core = Core(state.options, self._archive.read)
+        self._core = Core(state.options, self._archive.read, _BACKGROUND)
         self._core.configure(state.options, state.schema)
         if snapshot := self._desk.snapshot():
             self._core.restore(snapshot)
@@ -36,10 +40,11 @@ class Seat:
         self._has_more = True
         self._shown: set[str] = set()
         self._unsaved_bytes = 0
-        self._published_at = self._swept_at = self._expired_at = -1e9
+        self._wanted = 0
+        self._planned_at = self._published_at = self._swept_at = self._expired_at = -1e9
 
     def step(self, worker: str) -> bool:
-        """Returns whether there are results left to publish."""
+        """Returns whether there are results left to publish, or a plan to make."""
         inbox = self._desk.inbox()
         self._catch_up(inbox)
         if inbox.erasure is not None:
@@ -48,7 +53,7 @@ class Seat:
                 rows = self._erase(worker, request["ids"], request["end"], 0)
                 self._desk.finish_erasure(inbox.erasure, rows)
                 return True
-        self._restock(inbox)
+        unplanned = not self._restock(inbox)
         watched = {
             name for name in ("map", "members") if inbox.state[f"watch_{name}"] > time.time()
         }
@@ -60,7 +65,7 @@ class Seat:
         if unsaved >= _SNAPSHOT_SUMMARIES or self._unsaved_bytes > _SNAPSHOT_BYTES:
             self._save()
         self._tidy(worker, inbox)
-        return behind
+        return behind or unplanned
 
     def _catch_up(self, inbox: Inbox) -> None:
         self._core.configure(inbox.state.options, inbox.state.schema)
@@ -76,24 +81,33 @@ class Seat:
                 self._core.absorb(answer, [records[k] for k in answer.query.keys if k in records])
         self._read = inbox.progress
 
-    def _restock(self, inbox: Inbox) -> None:
+    def _restock(self, inbox: Inbox) -> bool:
+        """False if it is put off."""
         demand = max(inbox.state["demand"], 1)
         # Whoever has just asked will answer before asking again, and that brings a new plan.
         if self._stocked == self._read and not (self._has_more and inbox.stock < demand):
-            return
+            return True
+        lasts = self._stocked and len(inbox.open) >= TEAM and 2 * inbox.stock > self._wanted
+        if lasts and time.monotonic() < self._planned_at + _TEAM_PLAN_SECONDS:
+            return False
         stale = {query.id for query in inbox.open if self._core.is_settled(query)}
         pending = [query for query in inbox.open if query.id not in stale]
-        wanted = demand + max(_SPARE_QUESTIONS, min(len(pending) - 8, _MOST_SPARE))
+        self._wanted = wanted = demand + max(
+            _SPARE_QUESTIONS, min(3 * (len(pending) - 8), _MOST_SPARE)
+        )
         queries = self._core.plan(wanted, pending)
         self._stocked, self._has_more = self._read, len(queries) == wanted
         stocked = {
             **self._read._asdict(),
             "asked_about": inbox.state["asked_about"],
+            "team": int(len(pending) >= TEAM),
             "all": int(not self._has_more),
             "enough": int(self._core.is_good_enough()),
         }
         records = self._core.records(self._desk.lacking(queries))
         self._desk.stock(queries, records, list(stale), stocked)
+        self._planned_at = time.monotonic()
+        return True
 
     def _publish(self, watched: set[str]) -> None:
         core = self._core

@@ -12,6 +12,7 @@ from samekind.arrays import Floats, Indices
 from samekind.learning.batches.matching import matching
 from samekind.learning.beliefs import Beliefs
 from samekind.learning.regression import NOISE
+from samekind.learning.sampling import lowest
 
 BatchRule = Callable[[Beliefs, Floats, int, Indices, Generator], Indices]
 _AVERSION = 12
@@ -37,18 +38,20 @@ def diverse(
     pending = pending[-256:]
     factors = np.zeros((len(pending) + min(count, len(ratings)), len(ratings)), np.float32)
     picks: list[int] = []
-    known = regression.covariance_of(pending)
+    known = dict(zip(pending.tolist(), regression.covariance_of(pending), strict=True))
     for step in range(len(factors)):
         if step < len(pending):
-            row, covariance = pending[step], known[step]
+            row = pending[step]
         else:
-            row = int(np.where(ratings < 0, -1, ratings * (left / variance) ** _AVERSION).argmax())
-            if ratings[row] < 0:
+            worth = np.where(ratings < 0, -1, ratings * (left / variance) ** _AVERSION)
+            if ratings[row := int(worth.argmax())] < 0:
                 break
             picks.append(row)
             ratings[row] = -1
-            covariance = regression.covariance_of(np.array([row]))[0]
-        factors[step] = (covariance - factors[:step, row] @ factors[:step]) / left[row] ** 0.5
+            if row not in known:  # The runners-up too: many rows cost little more than one.
+                rows = np.append(row, lowest(-worth, min(len(factors) - step - 1, 48)))
+                known.update(zip(rows.tolist(), regression.covariance_of(rows), strict=True))
+        factors[step] = (known[row] - factors[:step, row] @ factors[:step]) / left[row] ** 0.5
         left = np.maximum(left - factors[step] ** 2, NOISE)
     return np.array(picks, np.int64)
 

@@ -17,8 +17,9 @@ local current = lag == 0 and number('revision') == number('stocked_revision')
 local finished = current and (number('stocked_enough') == 1
   or (number('stocked_all') == 1 and backlog == 0 and unread == 0))
 -- A lone labeler gets questions that reflect the last answer. A team is not held up for that.
-local behind = lag > open + answers / 200 or number('revision') ~= number('stocked_revision')
-  or backlog > number('items') / 10 or (answers == 0 and open == 0 and unread + backlog > 0)
+local stale = lag > open + answers / 200 or backlog > number('items') / 10
+local behind = (stale and number('stocked_team') == 0) or number('revision') ~= number('stocked_revision')
+  or (answers == 0 and open == 0 and unread + backlog > 0)
 if patient and behind and not finished then return 'wait' end
 
 -- A check goes to someone other than whoever is being checked, if anyone else is about.
