@@ -3,7 +3,10 @@
 import getpass
 import io
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -119,10 +122,15 @@ class RemoteProject(Project):
         name = quote(self.name, safe="").replace(".", "%2E")
         return self._connection.request(method, f"/v1/projects/{name}{path}", **parts)
 
-    def _send(self, path: str, table: pa.Table, **params: Any) -> httpx.Response:
-        headers = {"Content-Type": ARROW, "Accept": ARROW, "Idempotency-Key": uuid4().hex}
-        content = codec.table_to_bytes(table)
-        return self.request("POST", path, content=content, headers=headers, params=params)
+    def _send(
+        self, path: str, table: pa.Table, key: str = "", after: str | None = None, **params: Any
+    ) -> httpx.Response:
+        content = _Pieces(codec.table_to_buffer(table))
+        headers = {"Content-Type": ARROW, "Accept": ARROW, "Content-Length": str(len(content.data))}
+        headers |= {"Idempotency-Key": key or uuid4().hex, "Samekind-After": after or ""}
+        return self.request(
+            "POST", path, content=content, headers=headers, params=params, once=after is not None
+        )
 
     def _waiting(self) -> dict[str, Any]:
         return {
@@ -133,10 +141,38 @@ class RemoteProject(Project):
         found = self.request("GET", "").json()
         return Options.of(**found["options"]), Schema.of(found["columns"])
 
-    def send_batch(self, table: pa.Table) -> int:
-        """Store one of `batches`. Returns the sequence number of its first row."""
+    def send_batches(
+        self, parts: Iterable[pa.Table], eager: bool
+    ) -> Iterator[tuple[pa.Table, int]]:
+        """Store `batches` in order. Yields each with the sequence number of its first row.
+
+        If `eager`, the next travels while one is being stored. The service takes it only after
+        that one; if it cannot, it is sent again in its turn.
+        """
         self._has_written = True
-        return self._send("/items", table).json()["first"]
+        flying: deque[tuple[pa.Table, str, Future[httpx.Response] | None]] = deque()
+
+        def landed() -> tuple[pa.Table, int]:
+            part, key, sent = flying.popleft()
+            response = (
+                sent.result() if sent and not sent.exception() else self._send("/items", part, key)
+            )
+            return part, response.json()["first"]
+
+        with ThreadPoolExecutor(2) as pool:
+            for part in parts:
+                key, after = uuid4().hex, flying[-1][1] if flying else ""
+                flying.append(
+                    (
+                        part,
+                        key,
+                        pool.submit(self._send, "/items", part, key, after) if eager else None,
+                    )
+                )
+                if len(flying) > eager:
+                    yield landed()
+            while flying:
+                yield landed()
 
     def add(self, rows: Any, ids: Sequence[Any] | None = None) -> list[str]:
         table = tables.to_table(rows)
@@ -147,7 +183,9 @@ class RemoteProject(Project):
             options, schema = self.describe()
             self._id_column = [options.id_column]
             rehearse(parts if len(parts) > 1 else [], schema, options)
-        numbers = [self.send_batch(part) + np.arange(len(part)) for part in parts]
+        numbers = [
+            first + np.arange(len(part)) for part, first in self.send_batches(parts, len(parts) > 1)
+        ]
         if not parts:
             return []
         if source := (ID if ID in table.column_names else self._id_column[0]):
@@ -242,6 +280,17 @@ class RemoteProject(Project):
         return self.request("POST", "/deletions", json=body, params=self._waiting()).json()[
             "erased"
         ]
+
+
+@dataclass(frozen=True)
+class _Pieces:
+    """A body that is never copied whole, and can be sent again."""
+
+    data: memoryview
+
+    def __iter__(self) -> Iterator[bytes]:
+        step = 120 << 10
+        return (bytes(self.data[at : at + step]) for at in range(0, len(self.data), step))
 
 
 class _Body(io.RawIOBase):

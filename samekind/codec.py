@@ -17,11 +17,15 @@ FORMAT = 1
 _ARRAY, _TABLE = 1, 2
 
 
-def table_to_bytes(table: pa.Table) -> bytes:
+def table_to_buffer(table: pa.Table) -> memoryview:
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
-    return sink.getvalue().to_pybytes()
+    return memoryview(sink.getvalue()).cast("B")
+
+
+def table_to_bytes(table: pa.Table) -> bytes:
+    return bytes(table_to_buffer(table))
 
 
 def table_from_bytes(data: bytes) -> pa.Table:

@@ -57,7 +57,7 @@ class Connection:
         return {"Authorization": f"Bearer {self.token.strip()}"} if self.token else {}
 
     def request(
-        self, method: str, path: str, *, stream: bool = False, **parts: Any
+        self, method: str, path: str, *, stream: bool = False, once: bool = False, **parts: Any
     ) -> httpx.Response:
         """Retries for up to `timeout` seconds, and for as long as it is told to wait its turn."""
         start, pause, headers = time.monotonic(), 0.05, parts.pop("headers", {})
@@ -79,7 +79,7 @@ class Connection:
                 start = time.monotonic()
             patience = self.timeout if self._reached else min(self.timeout, _FIRST_CONTACT_SECONDS)
             passing = isinstance(failure, errors.BusyError | errors.UnavailableError)
-            if not passing or time.monotonic() - start >= patience:
+            if once or not passing or time.monotonic() - start >= patience:
                 raise failure
             time.sleep(pause)
             pause = min(2 * pause, 1.0)

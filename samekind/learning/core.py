@@ -1,5 +1,6 @@
 """The bounded core that `Learner` and the learner actor both run."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import Executor, Future
 from typing import Any
@@ -34,6 +35,7 @@ VIEW = pa.schema(
 )  # fmt: skip
 TEAM = 12
 """From this many open questions on, fresh ones matter less than that nobody waits."""
+_GROWTH, _RESTING_GROWTH = 1.25, 16
 _NOVEL = 4.0
 """An item this many times further from the model than is usual may be of a new kind."""
 
@@ -59,6 +61,8 @@ class Core:
         """The id of each answered item, by key."""
         self.seen = 0
         """The highest sequence number observed, plus one."""
+        self.resting = False
+        """Set while nobody asks or answers. Only novel items then bring a refresh."""
         self._stored_items, self._background = stored_items, background
         self._coming: tuple[Future[Prepared], set[str]] | None = None
         """A refresh that is under way, and the keys of its working set."""
@@ -144,8 +148,13 @@ class Core:
         wait = max(2, before // 50) if self._novel >= 3 else max(8, before // 10)
         # A large team goes through several rounds between two refreshes.
         wait = max(wait, 20 * (self._open - 8))
-        grown = self.seen >= 1.25 * self._seen_at_refresh
-        return self._arrived > 0 and (grown or answers - before >= wait)
+        growth = 2 if self._open >= TEAM else _GROWTH
+        if self.resting:
+            growth = _RESTING_GROWTH if self._novel >= 3 else math.inf
+        return self.is_outgrown(growth) or (self._arrived > 0 and answers - before >= wait)
+
+    def is_outgrown(self, growth: float = _GROWTH) -> bool:
+        return self._arrived > 0 and self.seen >= growth * self._seen_at_refresh
 
     def beliefs(self) -> Beliefs | None:
         """None while there are no items."""

@@ -52,7 +52,7 @@ class Fitter:
     def preparation(
         self, options: Options, schema: Schema, items: pa.Table, kept: Container[str]
     ) -> Callable[[], Prepared]:
-        """The heavy part of a refresh. It shares nothing with this, so another thread may run it."""
+        """The heavy part of a refresh. It shares nothing, so another thread may run it."""
         groups = {key: hood.number for key, hood in self._hoods.of.items() if hood.number}
         marks, answered = self._hoods.marks.copy(), fitted_keys(self._hoods, kept)
 

@@ -100,20 +100,22 @@ def graph_kernel(points: Floats) -> Floats:
     graph = sparse.csr_array((affinities.ravel(), neighbors.ravel(), starts), (size, size))
     graph = graph + graph.T
     scale = sparse.diags_array(graph.sum(1) ** -0.5)
+    root = 1.1 * sparse.eye_array(size) - scale @ graph @ scale
     # The small constant keeps the inverse clear of subnormal numbers, which are very slow.
-    system = (-scale @ graph @ scale).astype(np.float32).toarray() - np.float32(1e-9)
-    system[np.diag_indices(size)] += 1.1
+    system = (root @ root).astype(np.float32).toarray()
+    system -= np.float32(1e-10)
     factor, _ = linalg.lapack.spotrf(system.T, lower=True, overwrite_a=True)
-    inverse, _ = linalg.lapack.spotri(factor, lower=True, overwrite_c=True)
-    inverse += np.tril(inverse, -1).T
-    kernel = inverse @ inverse.T
+    kernel = linalg.lapack.spotri(factor, lower=True, overwrite_c=True)[0].T  # The upper triangle.
     unit = np.sqrt(0.8 / kernel.diagonal())
     some = points[:: size // 500 + 1]
     typical = np.sqrt(np.median(squared_distances(some, some))) + 1e-6
     for start in range(0, size, 256):
         tile = slice(start, start + 256)
-        kernel[tile] *= unit[tile, None] * unit
-        apart = np.sqrt(squared_distances(points[tile], points)) / typical
-        kernel[tile] += 0.2 * np.exp(-np.minimum(apart, 20))
+        kernel[tile, tile] += np.triu(kernel[tile, tile], 1).T
+        part = kernel[tile, start:]
+        part *= unit[tile, None] * unit[start:]
+        apart = np.sqrt(squared_distances(points[tile], points[start:])) / typical
+        part += 0.2 * np.exp(-np.minimum(apart, 20))
+        kernel[start + 256 :, tile] = part[:, 256:].T
     np.fill_diagonal(kernel, 1)
     return kernel

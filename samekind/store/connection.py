@@ -30,6 +30,7 @@ ANSWER_SECONDS = (1, 2, 5, 10, 20, 60, 300)
 PROJECT_KEYS = {
     "state": "hash: options, schema, counters, and how far the learner has come",
     "shards": "stream: batches that wait for a scorer",
+    "payloads": "hash: the bytes of those shards",
     "manifest": "hash: the archive's segments",
     "summaries": "list: what scorers have sent since the snapshot",
     "snapshot": "string: the working set",
@@ -62,6 +63,7 @@ def connect(url: str) -> Any:
         max_connections=256,
         protocol=2,  # Reply shapes differ between protocols.
         socket_timeout=30,
+        socket_read_size=1 << 18,
         # One retry replaces a connection that a restart has closed. Every script may be repeated.
         retry=Retry(NoBackoff(), 1),
     )

@@ -83,6 +83,8 @@ def await_archive(project: Handle, seconds: float) -> int:
 
 def await_learner(project: Handle, seconds: float, summaries: bool = True) -> State:
     """Wait for results that reflect every answer so far, and every archived item."""
+    if summaries:
+        project.run("freshen")
     now = project.state()
     wanted = {"log": Queue(project).counts()["log"], "summaries": now["summaries"] * summaries}
     wanted["revision"] = now["revision"]
@@ -91,7 +93,10 @@ def await_learner(project: Handle, seconds: float, summaries: bool = True) -> St
         state = project.state()
         return state if all(state[f"published_{k}"] >= n for k, n in wanted.items()) else None
 
-    return project.wait(reflected, seconds, "the learner")
+    state = project.wait(reflected, seconds, "the learner")
+    if summaries and state["stocked_outgrown"] and state["summaries"] == now["summaries"]:
+        return await_learner(project, seconds)  # The summaries that were waited for outgrew it.
+    return state
 
 
 def status(project: Handle, seconds: float = 2) -> dict[str, Any]:

@@ -14,6 +14,8 @@ from samekind.questions import Answer, Query, Question, Record, checked_columns,
 from samekind.store.projects import Handle, attempts
 
 _PATIENCE_SECONDS = 2.0
+_EMPTY_SECONDS = 20.0
+"""How long to wait for a learner that has stocked nothing, unless a fault is known."""
 
 
 def record_arguments(records: Iterable[Record]) -> list[str]:
@@ -29,7 +31,7 @@ class Queue:
         state = self._project.state()
         options, limit = state.options, state.options.question_limit(state["next_seq"])
         limits = -1 if math.isinf(limit) else limit, options.questions_per_hour or -1
-        for spent in attempts(_PATIENCE_SECONDS):
+        for spent in attempts(_PATIENCE_SECONDS if state.text("fault") else _EMPTY_SECONDS):
             patient = int(spent < _PATIENCE_SECONDS)
             reply = self._project.run(
                 "lease", labeler, count, options.lease_seconds, patient, *limits

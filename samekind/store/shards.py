@@ -3,36 +3,60 @@
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
+from uuid import uuid4
 
 import pyarrow as pa
 
 from samekind import codec
-from samekind.errors import BusyError
+from samekind.errors import BusyError, ConflictError, NotFoundError
 from samekind.features import items, tables
 from samekind.store.archive import Segment
 from samekind.store.connection import SCORED_KEY
-from samekind.store.projects import Handle
+from samekind.store.projects import Handle, attempts
 
-SHARD_BYTES = 256 << 10
+SHARD_BYTES = 512 << 10
 _TEXT_ROWS = 256
 """Embedding is slow, so text comes in shards small enough to share out."""
 _UNREAD_SUMMARIES = 256
+_TURN_SECONDS = 1.0
+_FULL = "the backlog is full: the scorers are behind or stopped"
 
 
-def append(project: Handle, table: pa.Table, ids: Any, batch_key: str, backlog_bytes: int) -> int:
-    """Check a batch and store it once. Returns the sequence number of its first row."""
-    seen = project.key("batch:" + blake2b(batch_key.encode(), digest_size=16).hexdigest())
+def _mark(project: Handle, batch_key: str) -> str:
+    return project.key("batch:" + blake2b(batch_key.encode(), digest_size=16).hexdigest())
+
+
+def append(
+    project: Handle, table: pa.Table, ids: Any, batch_key: str, backlog_bytes: int, after: str = ""
+) -> int:
+    """Check a batch and store it once. Returns the sequence number of its first row.
+
+    With `after`, it is stored only behind the batch that has that key.
+    """
+    seen = _mark(project, batch_key)
     while True:
         state = project.state()
         schema, checked = state.schema.admit(table, ids, state.options)
+        if state["backlog_bytes"] >= backlog_bytes and not project.redis.exists(seen):
+            raise BusyError(_FULL)
         size = max(SHARD_BYTES, 2048 * checked.num_columns)
         parts = tables.slices(checked, size, _TEXT_ROWS if schema.having("text") else 1 << 30)
-        shards = [value for part in parts for value in (len(part), codec.table_to_bytes(part))]
         has_ids = int(tables.ID in checked.column_names)
-        arguments = state.text("schema"), schema.to_json(), backlog_bytes, has_ids, *shards
-        reply = project.run("append", *arguments, extra_key=seen)
+        arguments = [state.text("schema"), schema.to_json(), backlog_bytes, has_ids]
+        transaction = project.redis.pipeline()
+        for part in parts:
+            arguments += [len(part), payload := uuid4().hex]
+            transaction.hset(project.key("payloads"), payload, codec.table_to_buffer(part))
+        project.run("append", *arguments, extra_key=seen, via=transaction)
+        if after and not any(
+            project.redis.exists(_mark(project, after)) for _ in attempts(_TURN_SECONDS)
+        ):
+            raise ConflictError("the batch that this one is to follow has not been stored")
+        if (reply := transaction.execute()[-1]) == b"no project":
+            project.redis.unlink(project.key("payloads"))
+            raise NotFoundError("the project has been deleted")
         if reply == b"backlog full":
-            raise BusyError("the backlog is full: the scorers are behind or stopped")
+            raise BusyError(_FULL)
         if reply != b"schema changed":
             return int(reply)
 
@@ -47,9 +71,16 @@ class Turn:
     shards: dict[bytes, bytes]
 
     def items(self) -> pa.Table:
-        firsts = (int(shard.partition(b"-")[0]) for shard in self.shards)
-        parts = map(codec.table_from_bytes, self.shards.values())
-        return tables.concat(list(map(items.numbered, parts, firsts)))
+        parts = list(map(codec.table_from_bytes, self.shards.values()))
+        firsts = [int(shard.partition(b"-")[0]) for shard in self.shards]
+        # Shards in a row are numbered together, unless only some of them came with ids.
+        runs: list[tuple[int, list[pa.Table]]] = []
+        for index, (first, part) in enumerate(zip(firsts, parts, strict=True)):
+            follows = index and first == firsts[index - 1] + len(parts[index - 1])
+            if not (follows and part.schema.equals(parts[index - 1].schema)):
+                runs.append((first, []))
+            runs[-1][1].append(part)
+        return tables.concat([items.numbered(pa.concat_tables(run), first) for first, run in runs])
 
     def commit(self, segment: Segment, rows: int, summary: pa.Table | None) -> bool:
         """False if the shards have passed to another scorer."""
@@ -61,5 +92,9 @@ class Turn:
 
 def take(project: Handle, scorer: str, scorers: int, most: int) -> Turn | None:
     tries, entries = project.run("take", scorer, scorers, most, _UNREAD_SUMMARIES)
-    shards = {shard: fields[1] for shard, fields in entries}
-    return Turn(project, scorer, tries, shards) if shards else None
+    read = project.redis.pipeline(transaction=False)  # One at a time, so others get their turn.
+    for _, fields in entries:
+        read.hget(project.key("payloads"), fields[1])
+    shards = dict(zip((shard for shard, _ in entries), read.execute(), strict=True))
+    # A payload is gone if the project is, or if this scorer was given up for dead meanwhile.
+    return Turn(project, scorer, tries, shards) if shards and all(shards.values()) else None

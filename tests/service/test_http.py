@@ -66,6 +66,15 @@ def test_bad_input_is_named_and_changes_nothing(http, kind, body, status, cause)
     assert http.get("status").json()["items"] == 0
 
 
+def test_a_batch_is_stored_only_behind_the_one_that_it_is_to_follow(http):
+    def send(key, after=""):
+        headers = {"Idempotency-Key": key, "Samekind-After": after}
+        return http.post("items", json=[{"x": 0.5}], headers=headers)
+
+    assert send("second", after="first").status_code == 409
+    assert [send("first").json()["first"], send("second", "first").json()["first"]] == [0, 1]
+
+
 def test_metrics_are_served_and_a_wrong_token_is_refused(server):
     with server.http() as http:
         assert "samekind_scorers 2.0" in http.get("/metrics").text

@@ -1,6 +1,7 @@
 """The flow one step at a time, on a real Redis, with the workers in this process."""
 
 from pathlib import Path
+from uuid import UUID
 
 import pyarrow as pa
 import pytest
@@ -49,6 +50,20 @@ def test_a_full_backlog_stops_producers_but_not_labelers(project, scorer):
     assert add(project, 1, limit=1) == 3
     [question] = Queue(project).lease("one", 1)
     assert Queue(project).tell(question.id, "name", "one") == "counted"
+
+
+def test_a_repeated_or_refused_batch_leaves_no_bytes_behind(project, scorer, monkeypatch):
+    add(project, 0)
+    add(project, 0)
+    monkeypatch.setattr(
+        shards, "uuid4", lambda: UUID(int=0)
+    )  # As when a transaction is sent again.
+    for _ in range(2):
+        assert add(project, 1) == 3
+    assert project.redis.hlen(project.key("payloads")) == 2
+    scorer.step()
+    add(project, 1)
+    assert (archived(project), project.redis.hlen(project.key("payloads"))) == (list(range(6)), 0)
 
 
 def test_a_stock_emptied_by_a_deletion_does_not_pass_for_the_end_of_the_work(project, scorer):

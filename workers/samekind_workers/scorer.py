@@ -17,7 +17,7 @@ from samekind.store.connection import SCORERS_CHANNEL
 from samekind.store.projects import Handle, State
 from samekind_workers.worker import Worker
 
-_SHARDS_PER_TURN = 48
+_SHARDS_PER_TURN = 24
 _TRIES = 4
 """Shards that outlive this many scorers are archived without being scored."""
 _LINGER_SECONDS = 0.1

@@ -15,10 +15,10 @@ from samekind.store.projects import Handle
 from samekind.store.queue import Queue
 
 _SPARE_QUESTIONS, _MOST_SPARE = 3, 128
-_TEAM_PLAN_SECONDS = 1.0
-"""While half of its stock is left, a team gets a new plan this often."""
+_PLAN_SECONDS = 1.0
+"""While half of its stock is left, a team or an unwatched stream gets a new plan this often."""
 _BACKGROUND = ThreadPoolExecutor(1)
-_PUBLISH_SECONDS = 0.5
+_PUBLISH_SECONDS, _UNWATCHED_SECONDS = 0.5, 2.0
 _SNAPSHOT_SUMMARIES, _SNAPSHOT_BYTES = 64, 32 << 20
 _SWEEP_SECONDS = 600.0
 
@@ -58,7 +58,16 @@ class Seat:
             name for name in ("map", "members") if inbox.state[f"watch_{name}"] > time.time()
         }
         behind = self._published != self._read or not watched <= self._shown
-        if behind and time.monotonic() > self._published_at + _PUBLISH_SECONDS:
+        # While only rows are coming in, the cores are better left to the scorers.
+        only_rows = self._published and self._published._replace(
+            summaries=0
+        ) == self._read._replace(summaries=0)
+        pause = (
+            _UNWATCHED_SECONDS
+            if only_rows and inbox.state["backlog_bytes"] and not watched
+            else _PUBLISH_SECONDS
+        )
+        if behind and time.monotonic() > self._published_at + pause:
             self._publish(watched)
             behind = False
         unsaved = self._read.summaries - inbox.state["snapshot_summaries"]
@@ -79,7 +88,8 @@ class Seat:
             records = self._queue.records(list(keys))
             for answer in answers:
                 self._core.absorb(answer, [records[k] for k in answer.query.keys if k in records])
-        self._read = inbox.progress
+        was, self._read = self._read, inbox.progress
+        self._core.resting = (was.log, was.revision) == (self._read.log, self._read.revision)
 
     def _restock(self, inbox: Inbox) -> bool:
         """False if it is put off."""
@@ -87,8 +97,9 @@ class Seat:
         # Whoever has just asked will answer before asking again, and that brings a new plan.
         if self._stocked == self._read and not (self._has_more and inbox.stock < demand):
             return True
-        lasts = self._stocked and len(inbox.open) >= TEAM and 2 * inbox.stock > self._wanted
-        if lasts and time.monotonic() < self._planned_at + _TEAM_PLAN_SECONDS:
+        unhurried = len(inbox.open) >= TEAM or (self._core.resting and inbox.state["backlog_bytes"])
+        lasts = self._stocked and unhurried and 2 * inbox.stock > max(self._wanted, demand)
+        if lasts and time.monotonic() < self._planned_at + _PLAN_SECONDS:
             return False
         stale = {query.id for query in inbox.open if self._core.is_settled(query)}
         pending = [query for query in inbox.open if query.id not in stale]
@@ -100,6 +111,7 @@ class Seat:
         stocked = {
             **self._read._asdict(),
             "asked_about": inbox.state["asked_about"],
+            "outgrown": int(self._core.is_outgrown()),
             "team": int(len(pending) >= TEAM),
             "all": int(not self._has_more),
             "enough": int(self._core.is_good_enough()),

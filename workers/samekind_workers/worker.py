@@ -6,7 +6,7 @@ from logging import WARNING
 
 import redis
 
-from samekind import logs
+from samekind import allocator, logs
 from samekind.store.projects import Store
 from samekind.store.roster import Presence
 
@@ -28,6 +28,7 @@ class Worker(ABC):
 
     def run(self) -> None:
         logs.start()
+        allocator.keep_freed_memory()
         while not self.stopping.is_set():
             try:
                 self.step()

@@ -1,20 +1,33 @@
--- Append one batch as shards, once, and give its rows their sequence numbers.
+-- Append one batch as shards, once, and give its rows their sequence numbers. The shards' bytes were
+-- put in key.payloads in the same transaction, since passing them through Lua would copy them twice.
 -- ARGV: the schema that was checked against, the schema after this batch, the backlog limit in
--- bytes, whether the rows have ids, then rows and bytes of each shard. key.extra is the batch key.
-local seen = call('GET', key.extra)
-if seen then return tonumber(seen) end
-if call('HGET', key.state, 'schema') ~= ARGV[1] then return 'schema changed' end
-if number('backlog_bytes') >= tonumber(ARGV[3]) then return 'backlog full' end
+-- bytes, whether the rows have ids, then rows and payload of each shard. key.extra is the batch key.
+local seen = tonumber(call('GET', key.extra))
+local refusal = seen
+  or (call('HGET', key.state, 'schema') ~= ARGV[1] and 'schema changed')
+  or (number('backlog_bytes') >= tonumber(ARGV[3]) and 'backlog full')
+if refusal then
+  -- A transaction that is sent again names the payloads of its first time, which may still wait.
+  local seq = seen or 0
+  for i = 5, #ARGV, 2 do
+    local id = string.format('%d-1', seq)
+    local shard = call('XRANGE', key.shards, id, id)[1]
+    if not shard or shard[2][2] ~= ARGV[i + 1] then call('HDEL', key.payloads, ARGV[i + 1]) end
+    seq = seq + ARGV[i]
+  end
+  return refusal
+end
 
 local first, now = number('next_seq'), string.format('%d', now_seconds() * 1000)
 if number('backlog_bytes') == 0 then call('HSET', key.state, 'waiting_since', now) end
+local seq, bytes = first, 0
 for i = 5, #ARGV, 2 do
-  local rows = tonumber(ARGV[i])
-  call('XADD', key.shards, string.format('%d-1', number('next_seq')), 'rows', ARGV[i + 1], 'time', now)
-  add('next_seq', rows)
-  add('items', rows)
-  add('backlog_bytes', #ARGV[i + 1])
+  call('XADD', key.shards, string.format('%d-1', seq), 'payload', ARGV[i + 1], 'time', now)
+  seq, bytes = seq + ARGV[i], bytes + call('HSTRLEN', key.payloads, ARGV[i + 1])
 end
+add('next_seq', seq - first)
+add('items', seq - first)
+add('backlog_bytes', bytes)
 if ARGV[1] ~= ARGV[2] then call('HSET', key.state, 'schema', ARGV[2]) end
 if ARGV[4] == '1' then call('HSET', key.state, 'has_own_ids', 1) end
 call('SET', key.extra, string.format('%d', first), 'EX', 86400)

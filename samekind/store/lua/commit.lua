@@ -9,6 +9,9 @@ for i = 7, #ARGV do
 end
 
 call('HSET', key.manifest, ARGV[2], ARGV[3])
+for i = 7, #ARGV do
+  call('HDEL', key.payloads, call('XRANGE', key.shards, ARGV[i], ARGV[i])[1][2][2])
+end
 call('XACK', key.shards, 'scorers', unpack(ARGV, 7))
 call('XDEL', key.shards, unpack(ARGV, 7))
 -- XDEL only marks an entry. Trimming frees it, and nothing pending lies before the first one left.

@@ -10,6 +10,7 @@ if limit >= 0 then wanted = math.min(wanted, limit - answers - open) end
 if hourly >= 0 then wanted = math.min(wanted, hourly - call('ZCOUNT', key.issued, now - 3600, '+inf')) end
 if wanted <= 0 or number('next_seq') == 0 then return {} end
 
+if number('stocked_team') == 0 then freshen() end
 local lag = call('LLEN', key.log) - number('stocked_log')
 local backlog = number('items') - number('scored')
 local unread = number('summaries') - number('stocked_summaries')

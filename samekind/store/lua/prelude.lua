@@ -14,6 +14,13 @@ local function now_seconds()
   return time[1] + time[2] / 1e6
 end
 
+local function freshen()
+  if number('stocked_outgrown') == 0 then return end
+  call('HSET', key.state, 'stocked_outgrown', 0)
+  add('revision', 1)
+  wake(LEARNERS)
+end
+
 -- The items that a question is about, as opposed to the one that they are compared with.
 local function subjects(query)
   if query.kind == 'grid' then return {unpack(query.keys, 2)} end

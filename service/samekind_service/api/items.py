@@ -35,6 +35,7 @@ def add_items(
     service: Service,
     body: Rows,
     idempotency_key: Annotated[str | None, Header()] = None,
+    samekind_after: Annotated[str, Header(description="The key of a batch to follow")] = "",
 ) -> dict[str, int | None]:
     """All rows or none. An Idempotency-Key that was seen in the last day stores nothing."""
     table, ids = tables.without_ids(body.table())
@@ -42,7 +43,7 @@ def add_items(
         return {"first": None, "count": 0}
     key = idempotency_key or uuid4().hex
     return {
-        "first": shards.append(handle, table, ids, key, service.backlog_bytes),
+        "first": shards.append(handle, table, ids, key, service.backlog_bytes, samekind_after),
         "count": len(table),
     }
 

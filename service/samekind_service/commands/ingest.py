@@ -54,22 +54,28 @@ def run(
             yield from batches(table)
             done += len(table)
 
-    if source.file.seekable():
+    def announced() -> Iterator[pa.Table]:
+        nonlocal schema
+        done = 0
+        for part in parts("Sending"):
+            if not done or not is_file:
+                earlier, schema = schema, rehearse([part], schema, options, done)
+                _print_roles(schema, earlier)
+            if not done and not exists:
+                client.create_project(name, **given)
+            yield part
+            done += len(part)
+
+    if is_file := source.file.seekable():
         rehearse(parts("Checking"), schema, options)
     sent = imported = 0
     known: list[pa.Table] = []
     try:
-        for part in parts("Sending"):
-            if not sent or not source.file.seekable():
-                earlier, schema = schema, rehearse([part], schema, options, sent)
-                _print_roles(schema, earlier)
-            if not exists:
-                exists = bool(client.create_project(name, **given))
-            first = project.send_batch(part)
+        for part, first in project.send_batches(announced(), eager=is_file):
             sent += len(part)
             if labels is not None:
                 known.append(_labels_of(part, first, labels, options))
-            if known and (not source.file.seekable() or sum(map(len, known)) > 100_000):
+            if known and (not is_file or sum(map(len, known)) > 100_000):
                 imported += _import(project, known)
     except SamekindError as error:
         raise SamekindError(

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from samekind import credentials, logs
+from samekind import allocator, credentials, logs
 from samekind.errors import ConflictError, InputError
 from samekind_service.local.children import Child
 from samekind_service.local.storage import Storage
@@ -83,6 +83,7 @@ def _run(settings: Settings, stack: ExitStack, on_ready: Callable[[str], None]) 
     from samekind_service.api.app import create_app
     from samekind_service.api.context import Context
 
+    allocator.keep_freed_memory()
     token = settings.token or credentials.ensure_token()
     app = create_app(Context(storage.store, token, int(settings.backlog_mb * 2**20)))
     config = uvicorn.Config(

@@ -1,0 +1,3 @@
+-- Someone wants results, so a learner that has let the stream outgrow its working set catches up.
+freshen()
+return 1
