@@ -1,8 +1,8 @@
 """Speed through each interface, beside the peers and the ceilings. Needs the `bench` extra."""
 
+import multiprocessing
 import os
 import shutil
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -134,36 +134,65 @@ def throughput(data):
             print(f"  at 1 million {early}\n  at 10 million {late}", flush=True)
 
 
+def _produce(rate, stop):
+    points, project = synthetic(1_000_000, 64)[0], Client().project("p")
+    for chunk in np.split(points, 250) * 20:
+        if stop.wait(max(len(chunk) / rate - seconds(project.add, chunk), 0)):
+            return
+
+
+def _until_live():
+    """Seconds from an answer that founds a group until the scorers' model has it."""
+    project = Client(labeler="founder").project("p")
+    [question] = project.ask()
+    start, name = time.perf_counter(), f"new {question.id}"
+    project.tell(question, name)
+    project.model()
+    took = time.perf_counter() - start
+    project.undo(question)
+    return took
+
+
 def crowd(data):
     """ms to answer and get the next question: 50 labelers, each once a second, while rows come"""
     points, labels = synthetic(1_000_000, 64)
-    with service():
-        project = _trained(Client().create_project("p", ask="label"), points, labels)
-        stop, rate = threading.Event(), int(os.environ.get("RATE", 200_000))
+    for rate in map(int, os.environ.get("RATES", "0 200000").split()):
+        with service():
+            project = _trained(Client().create_project("p", ask="label"), points, labels)
+            stop = multiprocessing.Event()
+            producer = multiprocessing.Process(target=_produce, args=(rate, stop))
+            team = [Client(labeler=f"simulated-{number}").project("p") for number in range(50)]
 
-        def produce():
-            for chunk in np.split(np.tile(np.arange(1_000_000), 3), 300):
-                pause = len(chunk) / rate - seconds(project.add, points[chunk])
-                if stop.wait(max(pause, 0)):
-                    return
+            def label(mine, question, due):
+                times = []
+                for turn in range(30):
+                    time.sleep(max(0, due + turn - time.perf_counter()))
+                    start = time.perf_counter()
+                    mine.tell(question, reply(question, Truth(labels)))
+                    [question] = mine.ask()
+                    times.append(time.perf_counter() - start)
+                return times
 
-        def label(number):
-            mine, times = Client(labeler=f"simulated-{number}").project("p"), []
-            [question] = mine.ask()
-            time.sleep(2 + number / 50)
-            for _ in range(20):
-                start = time.perf_counter()
-                mine.tell(question, reply(question, Truth(labels)))
-                [question] = mine.ask()
-                times.append(time.perf_counter() - start)
-                time.sleep(max(0, 1 - times[-1]))
-            return times
-
-        with ThreadPoolExecutor(51) as pool:
-            pool.submit(produce)
-            times = 1000 * np.concatenate(list(pool.map(label, range(50))))
+            if rate:
+                producer.start()
+            with ThreadPoolExecutor(50) as pool:
+                firsts = list(pool.map(lambda mine: mine.ask()[0], team))
+                before, start = project.status()["items"], time.perf_counter()
+                rounds = pool.map(label, team, firsts, start + 2 + np.arange(50) / 50)
+                live = [time.sleep(2.5) or _until_live() for _ in range(8)]
+                times = 1000 * np.array(list(rounds))
+            came = (project.status()["items"] - before) / (time.perf_counter() - start)
             stop.set()
-        print(f"{rate:,} rows/s: median {np.median(times):.0f}, p99 {np.quantile(times, 0.99):.0f}")
+            if rate:
+                producer.join()
+            print(times.max(0).round())  # DEBUG
+            print(
+                "{:,.0f} rows/s: median {:.0f}, p90 {:.0f}, p99 {:.0f}".format(
+                    came, *np.quantile(times, [0.5, 0.9, 0.99])
+                ),
+                f"; in the model after {np.median(live):.2f} s, at worst {max(live):.2f}",
+                sep="",
+            )
 
 
 def interfaces(data):

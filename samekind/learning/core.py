@@ -75,6 +75,7 @@ class Core:
         self._distiller: Distiller | None = None
         self._loss = 0.0
         self._shown: set[str] = set()
+        self._offered: list[Query] = []
         self._unheld: list[Record] = []
         self._stale = self._must_refresh = False
         self._arrived = self._novel = self._seen_at_refresh = self._answers_at_refresh = 0
@@ -212,15 +213,19 @@ class Core:
     def plan(self, count: int, pending: Sequence[Query]) -> list[Query]:
         """The best `count` questions, given those that are open. Fewer if there are no more."""
         self._open = len(pending)
-        self._shown = {key for query in pending[-512:] for key in query.keys}
+        # The last plan is still on offer, so its items must outlast a refresh too.
+        self._shown = {key for query in (*pending[-512:], *self._offered) for key in query.keys}
         if not count or self.is_good_enough():
             return []
         self._refill()
         queries = self._planned(count, pending)
-        if len(queries) < count and (self._arrived or self._coming):
+        if len(queries) < (1 if self._serves_a_team() else count) and (
+            self._arrived or self._coming
+        ):
             self._must_refresh = True
             queries = self._planned(count, pending)
         self._shown.update(key for query in queries for key in query.keys)
+        self._offered = queries[:512]
         return queries
 
     def is_settled(self, query: Query) -> bool:

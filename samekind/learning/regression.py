@@ -1,4 +1,4 @@
-"""Kernel ridge regression on the working set. An item enters or leaves by one rank-one update."""
+"""Kernel ridge regression on the working set. Items enter or leave by low-rank updates."""
 
 import numpy as np
 from scipy import sparse
@@ -9,12 +9,21 @@ from samekind.arrays import Floats, Indices
 NOISE = 0.05
 _PROBES, _NEAR = 256, 64
 _SPARE_ROWS = 256
-_UPDATES_BEFORE_REBUILD = 64
+_BLOCK = 96
 
 
 def _tiles(array: Floats, rows: int = 256) -> list[Floats]:
     """Parts that fit in the processor's cache."""
     return [array[start : start + rows] for start in range(0, len(array), rows)]
+
+
+def _add_product(total: Floats, sign: int, left: Floats, right: Floats) -> None:
+    """total += sign * left' right, in place. `total` is in row order."""
+    if len(left) == 1:
+        blas.get_blas_funcs("ger", [total])(sign, right[0], left[0], a=total.T, overwrite_a=True)
+    else:
+        gemm = blas.get_blas_funcs("gemm", [total])
+        gemm(sign, right.T, left.T, 1, total.T, trans_b=True, overwrite_c=True)
 
 
 class KernelRegression:
@@ -31,31 +40,14 @@ class KernelRegression:
         self.owners = np.zeros(len(kernel), np.int64)
         self.likeness = np.zeros(len(kernel), np.float32)
         """For each row, the fitted row that is most like it, and how alike they are."""
-        self._rebuild(np.zeros(0, np.int64), np.zeros(0))
-
-    def _rebuild(self, rows: Indices, weights: Floats) -> None:
-        self.rows, self._weights = rows, weights
-        self._buffers = np.empty((2, len(rows) + _SPARE_ROWS, len(self.kernel)), np.float32)
-        self.similarities[:] = self.kernel[rows]
-        self._find_owners(np.arange(len(self.kernel)))
-        gram = self.similarities[:, rows].astype(np.float64)
-        inverse = np.linalg.inv(gram + np.diag(NOISE / weights))
+        self.rows, self._weights = np.zeros(0, np.int64), np.zeros(0)
+        self._buffers = np.empty((2, 0, len(kernel)), np.float32)
         # Updates take their coefficients from this, in double precision, or errors would compound.
-        self._inverse = np.asfortranarray(np.pad(inverse, (0, _SPARE_ROWS)))
-        spread = np.matmul(inverse.astype(np.float32), self.similarities, out=self._spread)
-        self.variance = np.maximum(1 - np.einsum("ij,ij->j", spread, self.similarities), 0)
+        self._inverse = np.zeros((0, 0))
+        self.variance = np.ones(len(kernel), np.float32)
         # The covariance, given the fitted rows, of each row with the probes and with its nearest.
-        self._far_covariance = (
-            self.kernel[self.probes] - spread[:, self.probes].T @ self.similarities
-        )
-        self._near_covariance = np.vstack(
-            [
-                np.take_along_axis(tile - known @ self.similarities, near, 1)
-                for tile, known, near in zip(
-                    *map(_tiles, (self.kernel, spread.T, self._near)), strict=True
-                )
-            ]
-        )
+        self._far_covariance = kernel[self.probes]
+        self._near_covariance = np.take_along_axis(kernel, self._near, 1)
 
     @property
     def similarities(self) -> Floats:
@@ -77,55 +69,64 @@ class KernelRegression:
         wanted[rows] = weights
         leaving = self.rows[wanted[self.rows] != self._weights]
         coming = rows[~np.isin(rows, np.setdiff1d(self.rows, leaving))]
-        changes = len(leaving) + len(coming)
-        if changes > _UPDATES_BEFORE_REBUILD or len(rows) > self._buffers.shape[1]:
-            self._rebuild(rows, weights)
-            return
-        for row in leaving:
-            self._remove(int(np.flatnonzero(self.rows == row)[0]))
-        for row in coming:
-            self._add(row, wanted[row])
+        for block in _tiles(leaving, _BLOCK):
+            self._remove(np.flatnonzero(np.isin(self.rows, block)))
+        if len(rows) > len(self._inverse):
+            self._make_room(len(rows) + _SPARE_ROWS)
+        for block in _tiles(coming, _BLOCK):
+            self._add(block, wanted[block])
 
-    def _shift(self, direction: Floats, sign: int) -> None:
-        self.variance = np.maximum(self.variance + sign * direction**2, 0)
-        blas.sger(
-            sign, direction, direction[self.probes], a=self._far_covariance.T, overwrite_a=True
+    def _make_room(self, size: int) -> None:
+        self._inverse = np.asfortranarray(np.pad(self._inverse, (0, size - len(self._inverse))))
+        old, self._buffers = self._buffers, np.empty((2, size, len(self.kernel)), np.float32)
+        self._buffers[:, : len(self.rows)] = old[:, : len(self.rows)]
+
+    def _update(self, columns: Floats, pivots: Floats, sign: int) -> None:
+        """Add sign * columns' pivots^-1 columns to the inverse, and follow it through."""
+        factors = np.linalg.solve(np.linalg.cholesky(pivots), columns)
+        _add_product(self._inverse.T, sign, factors, factors)
+        factors = factors[:, : len(self.rows)].astype(np.float32)
+        reach = factors @ self.similarities
+        _add_product(self._spread, sign, factors, reach)
+        _add_product(self._far_covariance, -sign, reach[:, self.probes], reach)
+        self.variance = np.maximum(self.variance - sign * np.einsum("ij,ij->j", reach, reach), 0)
+        lines = np.ascontiguousarray(reach.T)
+        tiles = (
+            _tiles(array, 1 + 4096 // len(reach))
+            for array in (self._near_covariance, self._near, sign * lines)
         )
-        self._near_covariance += direction.take(self._near) * (sign * direction)[:, None]
+        for covariance, near, own in zip(*tiles, strict=True):
+            theirs = lines.take(near, 0)
+            covariance -= theirs[..., 0] * own if len(reach) == 1 else np.matvec(theirs, own)
 
-    def _update(self, column: Floats, amount: float, reach: Floats) -> None:
-        """Add amount * column column' to the inverse. `reach` is column @ similarities."""
-        blas.dger(amount, column, column, a=self._inverse, overwrite_a=True)
-        blas.sger(amount, reach, column[: len(self.rows)], a=self._spread.T, overwrite_a=True)
-        direction = reach * np.float32(abs(amount) ** 0.5)
-        self._shift(direction, -1 if amount > 0 else 1)
+    def _add(self, rows: Indices, weights: Floats) -> None:
+        size, end = len(self.rows), len(self.rows) + len(rows)
+        known = np.zeros((len(rows), len(self._inverse)))
+        known[:, :size] = self.similarities[:, rows].T
+        columns = known @ self._inverse
+        pivots = self.kernel[rows[:, None], rows] - columns @ known.T + np.diag(NOISE / weights)
+        columns[:, size:end] = -np.eye(len(rows))
+        self._buffers[0, size:end], self._buffers[1, size:end] = self.kernel[rows], 0
+        self.rows, self._weights = np.append(self.rows, rows), np.append(self._weights, weights)
+        self._update(columns, pivots, 1)
+        for row in rows:
+            self.owners[self.kernel[row] > self.likeness] = row
+            self.likeness = np.maximum(self.likeness, self.kernel[row])
 
-    def _add(self, row: int, weight: float) -> None:
-        size, known = len(self.rows), np.zeros(len(self._inverse))
-        known[:size] = self.similarities[:, row]
-        column = self._inverse @ known
-        pivot = max(1 - float(known @ column), 0) + NOISE / weight
-        column[size] = -1
-        self._buffers[0, size], self._buffers[1, size] = self.kernel[row], 0
-        self.rows, self._weights = np.append(self.rows, row), np.append(self._weights, weight)
-        self._update(column, 1 / pivot, column[: size + 1].astype(np.float32) @ self.similarities)
-        self.owners[self.kernel[row] > self.likeness] = row
-        self.likeness = np.maximum(self.likeness, self.kernel[row])
-
-    def _remove(self, index: int) -> None:
-        row, column, last = self.rows[index], self._inverse[:, index].copy(), len(self.rows) - 1
-        self._update(
-            column, -1 / column[index], column[: last + 1].astype(np.float32) @ self.similarities
-        )
-        # The last row takes the place that is freed.
-        self._buffers[:, index] = self._buffers[:, last]
+    def _remove(self, places: Indices) -> None:
+        columns, rows = self._inverse[:, places].T.copy(), self.rows[places]
+        self._update(columns, columns[:, places], -1)
+        # The last rows take the places that are freed.
+        size = len(self.rows) - len(places)
+        holes, movers = places[places < size], np.setdiff1d(np.arange(size, len(self.rows)), places)
+        self._buffers[:, holes] = self._buffers[:, movers]
         for side in (self._inverse, self._inverse.T):
-            side[index] = side[last]
-            side[last] = 0
-        order = np.arange(last)
-        order[index : index + 1] = last
+            side[holes] = side[movers]
+            side[size : len(self.rows)] = 0
+        order = np.arange(size)
+        order[holes] = movers
         self.rows, self._weights = self.rows[order], self._weights[order]
-        self._find_owners(np.flatnonzero(self.owners == row))
+        self._find_owners(np.flatnonzero(np.isin(self.owners, rows)))
 
     def scores(self, rows: Indices, targets: Floats) -> Floats:
         """From the targets of the fitted rows. Each of those is scored as if it were left out."""

@@ -107,7 +107,7 @@ class Seat:
             _SPARE_QUESTIONS, min(3 * (len(pending) - 8), _MOST_SPARE)
         )
         queries = self._core.plan(wanted, pending)
-        self._stocked, self._has_more = self._read, len(queries) == wanted
+        self._stocked, self._has_more = self._read, len(queries) > demand
         stocked = {
             **self._read._asdict(),
             "asked_about": inbox.state["asked_about"],
