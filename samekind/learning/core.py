@@ -34,7 +34,7 @@ VIEW = pa.schema(
      "source": pa.string()}
 )  # fmt: skip
 TEAM = 12
-"""From this many open questions on, fresh ones matter less than that nobody waits."""
+"""From this many open questions or labelers on, fresh ones matter less than that nobody waits."""
 _GROWTH, _RESTING_GROWTH = 1.25, 16
 _NOVEL = 4.0
 """An item this many times further from the model than is usual may be of a new kind."""
@@ -210,9 +210,9 @@ class Core:
     def features_used(self) -> Mask | None:
         return self._fitter.clusterer.features_used
 
-    def plan(self, count: int, pending: Sequence[Query]) -> list[Query]:
+    def plan(self, count: int, pending: Sequence[Query], labelers: int = 1) -> list[Query]:
         """The best `count` questions, given those that are open. Fewer if there are no more."""
-        self._open = len(pending)
+        self._open = max(len(pending), labelers)
         # The last plan is still on offer, so its items must outlast a refresh too.
         self._shown = {key for query in (*pending[-512:], *self._offered) for key in query.keys}
         if not count or self.is_good_enough():

@@ -6,6 +6,7 @@ from scipy import linalg, sparse
 from samekind.arrays import Floats, Indices
 
 NEIGHBORS = 10
+_TILE = 256
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:
@@ -83,6 +84,24 @@ def unit_rows(points: Floats) -> Floats:
     return points / (np.linalg.norm(points, axis=1, keepdims=True) + np.float32(1e-12))
 
 
+def _invert_upper(matrix: Floats) -> None:
+    """Invert a positive definite matrix in place, by sweeps, on and above its diagonal tiles.
+
+    LAPACK is no quicker, and SciPy would hold the interpreter's lock for all of that time.
+    """
+    starts = range(0, len(matrix), _TILE)
+    for start in starts:
+        pivot = slice(start, start + _TILE)
+        line = np.hstack([matrix[:start, pivot].T, matrix[pivot, start:]])
+        inverse = np.linalg.inv(matrix[pivot, pivot])
+        solved = inverse @ line
+        for top in starts:
+            matrix[top : top + _TILE, top:] -= line[:, top : top + _TILE].T @ solved[:, top:]
+        matrix[:start, pivot], matrix[pivot, start:] = solved[:, :start].T, solved[:, start:]
+        matrix[pivot, pivot] = -inverse
+    np.negative(matrix, out=matrix)
+
+
 def graph_kernel(points: Floats) -> Floats:
     """How alike two items are along the neighbor graph: (n, n) float32 with a unit diagonal.
 
@@ -102,20 +121,18 @@ def graph_kernel(points: Floats) -> Floats:
     scale = sparse.diags_array(graph.sum(1) ** -0.5)
     root = 1.1 * sparse.eye_array(size) - scale @ graph @ scale
     # The small constant keeps the inverse clear of subnormal numbers, which are very slow.
-    system = (root @ root).astype(np.float32).toarray()
-    system -= np.float32(1e-10)
-    factor, _ = linalg.lapack.spotrf(system.T, lower=True, overwrite_a=True)
-    kernel = linalg.lapack.spotri(factor, lower=True, overwrite_c=True)[0].T  # The upper triangle.
+    kernel = (root @ root).astype(np.float32).toarray(order="C")
+    kernel -= np.float32(1e-10)
+    _invert_upper(kernel)
     unit = np.sqrt(0.8 / kernel.diagonal())
     some = points[:: size // 500 + 1]
     typical = np.sqrt(np.median(squared_distances(some, some))) + 1e-6
-    for start in range(0, size, 256):
-        tile = slice(start, start + 256)
-        kernel[tile, tile] += np.triu(kernel[tile, tile], 1).T
+    for start in range(0, size, _TILE):
+        tile = slice(start, start + _TILE)
         part = kernel[tile, start:]
         part *= unit[tile, None] * unit[start:]
         apart = np.sqrt(squared_distances(points[tile], points[start:])) / typical
         part += 0.2 * np.exp(-np.minimum(apart, 20))
-        kernel[start + 256 :, tile] = part[:, 256:].T
+        kernel[start + _TILE :, tile] = part[:, _TILE:].T
     np.fill_diagonal(kernel, 1)
     return kernel

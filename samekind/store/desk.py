@@ -1,6 +1,7 @@
 """The learner's side of the store. Every write is fenced by the epoch."""
 
 import json
+import time
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ from samekind.learning.model import Model
 from samekind.questions import Query, Record
 from samekind.store.projects import FencedError, Handle, State
 from samekind.store.queue import record_arguments
+
+_LATELY_SECONDS = 15
 
 
 class Progress(NamedTuple):
@@ -28,6 +31,8 @@ class Inbox(NamedTuple):
     open: list[Query]
     stock: int
     erasure: bytes | None
+    labelers: int
+    """How many have asked lately. Those who wait for a question hold none."""
 
 
 def with_work(states: dict[Handle, State]) -> set[str]:
@@ -51,20 +56,26 @@ class Desk:
         self._project, self._key = project, project.key
         self._epoch = project.run("claim")
         self._stocked: set[str] = set()
+        self._open: dict[bytes, Query] = {}
         self._leftovers = [key.decode() for key in project.redis.hkeys(self._key("items"))]
 
     def inbox(self) -> Inbox:
         key, read = self._key, self._project.redis.pipeline()
         read.hgetall(key("state")).llen(key("log")).zrange(key("leases"), 0, -1)
         read.zcard(key("ready")).lindex(key("erasures"), 0)
-        fields, log, leased, stock, erasure = read.execute()
+        read.zcount(key("labelers"), time.time() - _LATELY_SECONDS, "+inf")
+        fields, log, leased, stock, erasure, labelers = read.execute()
         state = self._project.state(fields)
         if state["epoch"] != self._epoch:
             raise FencedError
-        stored = self._project.redis.hmget(key("questions"), leased) if leased else []
-        queries = [Query.of(json.loads(query)) for query in stored if query]
+        new = [question for question in leased if question not in self._open]
+        stored = self._project.redis.hmget(key("questions"), new) if new else []
+        known = self._open | {
+            q: Query.of(json.loads(s)) for q, s in zip(new, stored, strict=True) if s
+        }
+        self._open = {question: known[question] for question in leased if question in known}
         progress = Progress(log, state["summaries"], state["revision"])
-        return Inbox(state, progress, queries, stock, erasure)
+        return Inbox(state, progress, list(self._open.values()), stock, erasure, labelers)
 
     def summary(self, state: State, number: int) -> bytes:
         index = number - state["snapshot_summaries"]

@@ -11,7 +11,7 @@ from samekind.errors import ConflictError, NotFoundError, UnavailableError, quot
 from samekind.features import items
 from samekind.features.tables import ID, KEY
 from samekind.questions import Answer, Query, Question, Record, checked_columns, checked_value
-from samekind.store.projects import Handle, attempts
+from samekind.store.projects import Handle, State, attempts
 
 _PATIENCE_SECONDS = 2.0
 _EMPTY_SECONDS = 20.0
@@ -45,17 +45,19 @@ class Queue:
         raise UnavailableError(f"the learner has no questions yet: {cause}")
 
     def find(self, question: str) -> Query:
-        read = self._project.redis.pipeline()
-        read.hget(self._project.key("questions"), question)
-        stored, handed_out = read.sismember(self._project.key("kept"), question).execute()
+        return self._with_state(question)[0]
+
+    def _with_state(self, question: str) -> tuple[Query, State]:
+        key, read = self._project.key, self._project.redis.pipeline(transaction=False)
+        read.hget(key("questions"), question).sismember(key("kept"), question).hgetall(key("state"))
+        stored, handed_out, fields = read.execute()
         if stored is None or not handed_out:
             raise NotFoundError(f"there is no question {quoted(question)} in this project")
-        return Query.of(json.loads(stored))
+        return Query.of(json.loads(stored)), self._project.state(fields)
 
     def tell(self, question: str, value: object, labeler: str, because: Sequence[str] = ()) -> str:
         """Returns "counted", "unchanged", or "late" if another labeler has answered first."""
-        query = self.find(question)
-        state = self._project.state()
+        query, state = self._with_state(question)
         options, columns = state.options, checked_columns(because, state.schema)
         found = self.records(query.keys if query.kind == "grid" else ())
         checked = checked_value(query.kind, value, options, [found.get(k, {}) for k in query.keys])

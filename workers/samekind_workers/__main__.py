@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from samekind import logs
@@ -18,6 +19,9 @@ def main() -> None:
     limits = Limits(int(settings["SAMEKIND_WORKERS"]), int(settings["SAMEKIND_MAX_WORKERS"]))
     address = settings.get("SAMEKIND_RAY_ADDRESS") or None
     logs.start()
+    with suppress(OSError):
+        # Ray lowers its actors' priority, but Linux may share the cores out by session first.
+        Path("/proc/self/autogroup").write_text("15")
     start_ray(address, Path(settings["SAMEKIND_SCRATCH"]), limits.max + 1)
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
 

@@ -97,22 +97,21 @@ class Seat:
         # Whoever has just asked will answer before asking again, and that brings a new plan.
         if self._stocked == self._read and not (self._has_more and inbox.stock < demand):
             return True
-        unhurried = len(inbox.open) >= TEAM or (self._core.resting and inbox.state["backlog_bytes"])
+        team = max(len(inbox.open), inbox.labelers)
+        unhurried = team >= TEAM or (self._core.resting and inbox.state["backlog_bytes"])
         lasts = self._stocked and unhurried and 2 * inbox.stock > max(self._wanted, demand)
         if lasts and time.monotonic() < self._planned_at + _PLAN_SECONDS:
             return False
         stale = {query.id for query in inbox.open if self._core.is_settled(query)}
         pending = [query for query in inbox.open if query.id not in stale]
-        self._wanted = wanted = demand + max(
-            _SPARE_QUESTIONS, min(3 * (len(pending) - 8), _MOST_SPARE)
-        )
-        queries = self._core.plan(wanted, pending)
+        self._wanted = wanted = demand + max(_SPARE_QUESTIONS, min(3 * (team - 8), _MOST_SPARE))
+        queries = self._core.plan(wanted, pending, inbox.labelers)
         self._stocked, self._has_more = self._read, len(queries) > demand
         stocked = {
             **self._read._asdict(),
             "asked_about": inbox.state["asked_about"],
             "outgrown": int(self._core.is_outgrown()),
-            "team": int(len(pending) >= TEAM),
+            "team": int(team >= TEAM),
             "all": int(not self._has_more),
             "enough": int(self._core.is_good_enough()),
         }

@@ -10,6 +10,7 @@ if limit >= 0 then wanted = math.min(wanted, limit - answers - open) end
 if hourly >= 0 then wanted = math.min(wanted, hourly - call('ZCOUNT', key.issued, now - 3600, '+inf')) end
 if wanted <= 0 or number('next_seq') == 0 then return {} end
 
+if now - (call('ZSCORE', key.labelers, labeler) or 0) > 1 then call('ZADD', key.labelers, now, labeler) end
 if number('stocked_team') == 0 then freshen() end
 local lag = call('LLEN', key.log) - number('stocked_log')
 local backlog = number('items') - number('scored')
@@ -70,7 +71,6 @@ end
 if #leased > 0 then
   call('LTRIM', key.recent, 0, 1999)
   call('ZREMRANGEBYSCORE', key.issued, '-inf', now - 3600)
-  call('ZADD', key.labelers, now, labeler)
   call('HSET', key.state, 'demand', math.max(wanted, math.floor(number('demand') / 2)), 'lease', ARGV[3])
   wake(LEARNERS)
 end

@@ -12,7 +12,7 @@ from samekind.learning.links import is_name
 from samekind.options import Name, fold
 from samekind.store import published
 from samekind.store.queue import Queue
-from samekind_service.api.context import AsLabeler, Caller, credited
+from samekind_service.api.context import AsLabeler, Caller, OpenAsLabeler, credited
 
 router = APIRouter(prefix="/v1/projects/{project}", tags=["labeling"])
 
@@ -70,9 +70,9 @@ def labelers_brief(handle: AsLabeler) -> Response:
 
 
 @router.post("/questions")
-def lease_questions(handle: AsLabeler, caller: Caller, ask: Ask) -> Response:
+def lease_questions(opened: OpenAsLabeler, caller: Caller, ask: Ask) -> Response:
     """An empty list means that the learner has caught up and has nothing to ask."""
-    questions = Queue(handle).lease(credited(caller, ask.labeler), ask.count)
+    questions = Queue(opened()).lease(credited(caller, ask.labeler), ask.count)
     return JSONResponse({"questions": list(map(vars, questions))})
 
 
@@ -88,10 +88,11 @@ def flag_item(handle: AsLabeler, caller: Caller, question: str, flag: Flag) -> N
 
 
 @router.put("/answers/{question}")
-def give_answer(handle: AsLabeler, caller: Caller, question: str, tell: Tell) -> dict[str, str]:
+def give_answer(opened: OpenAsLabeler, caller: Caller, question: str, tell: Tell) -> Response:
     """The outcome is "counted", "unchanged", or "late" if another labeler was first."""
     labeler = credited(caller, tell.labeler)
-    return {"outcome": Queue(handle).tell(question, tell.answer, labeler, tell.because)}
+    outcome = Queue(opened()).tell(question, tell.answer, labeler, tell.because)
+    return JSONResponse({"outcome": outcome})
 
 
 @router.delete("/answers/{question}", status_code=204)

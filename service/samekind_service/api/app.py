@@ -51,7 +51,7 @@ def create_app(context: Context) -> FastAPI:
     app.include_router(team.open_router)
     app.mount("/page", StaticFiles(directory=_PAGE))
     app.add_route("/", lambda request: FileResponse(_PAGE / "index.html"), include_in_schema=False)
-    for module in (projects, items, answers, history, groups, team, operations):
+    for module in (answers, items, projects, history, groups, team, operations):
         app.include_router(module.router, dependencies=[Depends(HTTPBearer())])
     for kind in (SamekindError, RequestValidationError, redis.RedisError, OSError):
         app.add_exception_handler(kind, _on_error)

@@ -1,6 +1,8 @@
 """What the routes share: settings, the project in the path, and common parameters."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request
@@ -37,13 +39,20 @@ async def _server_admin(caller: Caller) -> None:
         raise ForbiddenError("this needs the server's own token")
 
 
-def _project_for(*roles: str) -> Any:
-    def project_of(project: str, service: Service, caller: Caller) -> Handle:
+def _opener_for(*roles: str) -> Any:
+    async def opener(project: str, service: Service, caller: Caller) -> Callable[[], Handle]:
         if caller.project not in (None, project) or caller.role not in ("admin", *roles):
             raise ForbiddenError(f"this token is only for a {caller.role} of {caller.project!r}")
-        return service.store.open(project)
+        return partial(service.store.open, project)
 
-    return Depends(project_of)
+    return Depends(opener)
+
+
+def _project_for(*roles: str) -> Any:
+    def opened(opener: Annotated[Callable[[], Handle], _opener_for(*roles)]) -> Handle:
+        return opener()
+
+    return Depends(opened)
 
 
 def credited(caller: Principal, claimed: str | None) -> str:
@@ -55,6 +64,8 @@ SERVER_ADMIN = [Depends(_server_admin)]
 AsAdmin = Annotated[Handle, _project_for()]
 AsProducer = Annotated[Handle, _project_for("producer")]
 AsLabeler = Annotated[Handle, _project_for("labeler")]
+OpenAsLabeler = Annotated[Callable[[], Handle], _opener_for("labeler")]
+"""For the busiest routes, which open the project in their own thread and so save a hand-over."""
 AsAnyone = Annotated[Handle, _project_for("producer", "labeler")]
 Timeout = Annotated[
     float,
