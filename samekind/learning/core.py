@@ -117,6 +117,11 @@ class Core:
         if not len(self._working):
             return None
         pinned = self._shown.union(fitted_keys(self.hoods, self.ids))
+        if self._beliefs is not None:
+            # Arrivals may have pushed out an item that was asked about only afterwards.
+            space = self._beliefs.space
+            if lost := [space.row_of[k] for k in pinned - self._working.keys if k in space.row_of]:
+                self._working.offer(space.items.take(sorted(lost)), self.schema)
         return self._working.settled(self.schema, pinned, self.ids)
 
     def forget(self, ids: Collection[str], before: int, keys: Collection[str]) -> None:
@@ -196,7 +201,7 @@ class Core:
         self._marks_at_refresh = self.hoods.marks.total()
         if not (serves and self._background and self._serves_a_team()):
             return prepare()
-        self._coming = self._background.submit(prepare), set(held[KEY].to_pylist())
+        self._coming = self._background.submit(prepare), self._working.keys
         return None
 
     def _rater_of(self, beliefs: Beliefs) -> Rater:

@@ -23,6 +23,8 @@ class WorkingSet:
         self._seed = seed
         self._parts: list[pa.Table] = []
         self._tidy = True
+        self.keys: set[str] = set()
+        """Of the table that `settled` last gave."""
 
     def __len__(self) -> int:
         return sum(map(len, self._parts))
@@ -78,6 +80,7 @@ class WorkingSet:
             if len(table) > CAPACITY:
                 table = table.filter(self._kept(table, pinned, spent))
             self._parts, self._tidy = [_keyed(table, schema).combine_chunks()], True
+            self.keys = set(self._parts[0][KEY].to_pylist())
         return self._parts[0]
 
     def _kept(self, table: pa.Table, pinned: Collection[str], spent: Collection[str]) -> Mask:

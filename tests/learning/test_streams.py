@@ -6,8 +6,32 @@ from sklearn.datasets import load_digits
 from support import answer, ari, blobs, groups_of
 
 from samekind import Learner
+from samekind.features import items
+from samekind.features.schema import Schema
+from samekind.features.tables import to_table
+from samekind.learning.core import Core
+from samekind.learning.model import scored
 from samekind.learning.sampling import CAPACITY
+from samekind.options import Options
+from samekind.questions import Answer
 from samekind.simulation import score
+
+
+def test_an_item_that_arrivals_pushed_out_is_learned_from_once_it_is_answered():
+    points, truth = blobs(100_000)
+    core, table = Core(Options.of(ask="label"), list), items.numbered(to_table(points), 0)
+    core.configure(core.options, Schema().extended(to_table(points), core.options))
+    table = scored(table, None, rated=True)
+    core.observe(table[:4000])
+    core.beliefs()
+    core.resting = True
+    core.observe(table[4000:])
+    queries = core.plan(20, [])
+    for query, record in zip(queries, core.records([q.keys[0] for q in queries]), strict=True):
+        core.absorb(Answer(query, truth[record["__id"]], "one", 0), [record])
+    core.resting = False
+    assert core.beliefs().space.seqs.max() > 90_000
+    assert len(core.beliefs().evidence.rows) == 20
 
 
 def test_a_long_stream_sorted_by_group_is_learned_from_a_bounded_sample():
