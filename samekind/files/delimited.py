@@ -85,7 +85,9 @@ def _parsed(text: str, layout: Layout) -> pa.Table:
             pa.BufferReader(data),
             csv.ReadOptions(column_names=slots, use_threads=False, block_size=len(data) + 1),
             csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_uneven_row
+                delimiter=delimiter,
+                newlines_in_values='"' in text,
+                invalid_row_handler=on_uneven_row,
             ),
             csv.ConvertOptions(
                 column_types=dict.fromkeys(slots, pa.string()),

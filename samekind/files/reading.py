@@ -88,7 +88,7 @@ def _decoded(blocks: Iterator[bytes], encoding: str | None) -> Iterator[str]:
         decoder = codecs.getincrementaldecoder(encoding)()
         for index, block in enumerate(chain([first], blocks, [b""])):
             text = decoder.decode(block, final=not block)
-            lines += text.count("\n")
+            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == 10))
             yield text if index else text.lstrip("\ufeff")
     except LookupError:
         raise InputError(f"unknown encoding {encoding!r}") from None

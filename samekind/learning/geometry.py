@@ -1,7 +1,6 @@
 """Distances, neighbors, and the metric that the working set suggests."""
 
 import numpy as np
-from scipy import linalg, sparse
 
 from samekind.arrays import Floats, Indices
 
@@ -31,6 +30,8 @@ def nearest(points: Floats, count: int, step: int = 1) -> tuple[Indices, Floats]
 
 def means(points: Floats, owner: Indices, count: int) -> Floats:
     """(count, width): the mean of each owner's points, or zero if it has none."""
+    from scipy import sparse  # Imported where it is used, so that a client starts without SciPy.
+
     shares = (1 / np.bincount(owner)[owner]).astype(np.float32)
     spread = sparse.csc_array((shares, owner, np.arange(len(owner) + 1)), (count, len(owner)))
     return spread @ points
@@ -56,6 +57,8 @@ def principal_axes(features: Floats, count: int) -> Floats:
         from sklearn.utils.extmath import randomized_svd
 
         return randomized_svd(features, count, random_state=0)[2].T
+    from scipy import linalg
+
     centered = features - features.mean(0)
     return linalg.eigh(centered.T @ centered, subset_by_index=(width - count, width - 1))[1]
 
@@ -108,6 +111,8 @@ def graph_kernel(points: Floats) -> Floats:
     With S the normalized affinities of the graph, this is (1.1 I - S)^-2, mixed 4:1 with a
     Laplace kernel, which still ranks items that the graph does not connect.
     """
+    from scipy import sparse
+
     size = len(points)
     if size < 2:
         return np.ones((size, size), np.float32)

@@ -1,7 +1,6 @@
 """Several models' scores to one set of calibrated probabilities."""
 
 import numpy as np
-from scipy.optimize import minimize
 
 from samekind.arrays import Floats, Indices, Mask
 
@@ -35,6 +34,8 @@ def fit_weights(
     offered: (cases, groups), 0 for padding. prior: each weight's mean and deviation.
     slip: the share of outcomes that are wrong whatever the model says.
     """
+    from scipy.optimize import minimize  # Here, so that a client starts without SciPy.
+
     mean, deviation = prior
     padding = np.where(offered > 0, 0, -1e4)
     chance = outcomes.sum(1) / offered.sum(1)

@@ -3,9 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from sklearn import config_context
-from sklearn.tree import DecisionTreeClassifier
 
 from samekind.arrays import Floats, Indices
 
@@ -34,6 +31,9 @@ class Trees(NamedTuple):
         chances: Floats | None = None,
     ) -> "Trees":
         """`tried` is scikit-learn's `max_features`, and `chances` each row's to be drawn."""
+        from sklearn import config_context
+        from sklearn.tree import DecisionTreeClassifier
+
         grown = []
         for _ in range(count):
             bag = rng.choice(len(values), min(len(values), _MOST_ROWS), p=chances)
@@ -72,6 +72,8 @@ class Trees(NamedTuple):
 
     def mean_of(self, totals: Floats, values: Floats) -> Floats:
         """For each row, the mean of `totals` over its leaves."""
+        from scipy import sparse
+
         leaves = self.leaves(values)
         starts, shape = np.arange(0, leaves.size + 1, len(self.roots)), (len(values), len(totals))
         shares = np.full(leaves.size, 1 / len(self.roots), np.float32)

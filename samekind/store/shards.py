@@ -39,7 +39,8 @@ def append(
         schema, checked = state.schema.admit(table, ids, state.options)
         if state["backlog_bytes"] >= backlog_bytes and not project.redis.exists(seen):
             raise BusyError(_FULL)
-        size = max(SHARD_BYTES, 2048 * checked.num_columns)
+        # Each column of a shard has a cost of its own, however short it is.
+        size = min(max(SHARD_BYTES, 32768 * checked.num_columns), 4 * SHARD_BYTES)
         parts = tables.slices(checked, size, _TEXT_ROWS if schema.having("text") else 1 << 30)
         has_ids = int(tables.ID in checked.column_names)
         arguments = [state.text("schema"), schema.to_json(), backlog_bytes, has_ids]

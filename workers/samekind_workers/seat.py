@@ -14,8 +14,8 @@ from samekind.store.desk import Desk, Inbox, Progress
 from samekind.store.projects import Handle
 from samekind.store.queue import Queue
 
-_SPARE_QUESTIONS, _MOST_SPARE = 3, 128
-_PLAN_SECONDS = 1.0
+_SPARE_QUESTIONS, _MOST_SPARE = 3, 320
+_PLAN_SECONDS = 2.5
 """While half of its stock is left, a team or an unwatched stream gets a new plan this often."""
 _BACKGROUND = ThreadPoolExecutor(1)
 _PUBLISH_SECONDS, _UNWATCHED_SECONDS = 0.5, 2.0
@@ -99,18 +99,19 @@ class Seat:
             return True
         team = max(len(inbox.open), inbox.labelers)
         unhurried = team >= TEAM or (self._core.resting and inbox.state["backlog_bytes"])
-        lasts = self._stocked and unhurried and 2 * inbox.stock > max(self._wanted, demand)
+        unhurried = unhurried and self._stocked and self._stocked.revision == self._read.revision
+        lasts = unhurried and 2 * inbox.stock > max(self._wanted, demand)
         if lasts and time.monotonic() < self._planned_at + _PLAN_SECONDS:
             return False
         stale = {query.id for query in inbox.open if self._core.is_settled(query)}
         pending = [query for query in inbox.open if query.id not in stale]
-        self._wanted = wanted = demand + max(_SPARE_QUESTIONS, min(3 * (team - 8), _MOST_SPARE))
+        self._wanted = wanted = demand + max(_SPARE_QUESTIONS, min(7 * (team - 8), _MOST_SPARE))
         queries = self._core.plan(wanted, pending, inbox.labelers)
         self._stocked, self._has_more = self._read, len(queries) > demand
         stocked = {
             **self._read._asdict(),
             "asked_about": inbox.state["asked_about"],
-            "outgrown": int(self._core.is_outgrown()),
+            "outgrown": int(team < TEAM and self._core.resting and self._core.is_outgrown()),
             "team": int(team >= TEAM),
             "all": int(not self._has_more),
             "enough": int(self._core.is_good_enough()),
@@ -121,11 +122,11 @@ class Seat:
         return True
 
     def _publish(self, watched: set[str]) -> None:
-        core = self._core
+        core, self._published_at = self._core, time.monotonic()
         parts = {"report": reports.report(core), "directory": reports.directory(core)}
         parts |= {name: reports.overview(core, name == "members") for name in watched}
         self._desk.publish(self._read, core.model(), core.view(), parts)
-        self._published, self._published_at, self._shown = self._read, time.monotonic(), watched
+        self._published, self._shown = self._read, watched
 
     def _save(self) -> None:
         self._desk.save_snapshot(self._read.summaries, self._core.snapshot())

@@ -11,7 +11,7 @@ if hourly >= 0 then wanted = math.min(wanted, hourly - call('ZCOUNT', key.issued
 if wanted <= 0 or number('next_seq') == 0 then return {} end
 
 if now - (call('ZSCORE', key.labelers, labeler) or 0) > 1 then call('ZADD', key.labelers, now, labeler) end
-if number('stocked_team') == 0 then freshen() end
+freshen()
 local lag = call('LLEN', key.log) - number('stocked_log')
 local backlog = number('items') - number('scored')
 local unread = number('summaries') - number('stocked_summaries')
@@ -20,7 +20,8 @@ local finished = current and (number('stocked_enough') == 1
   or (number('stocked_all') == 1 and backlog == 0 and unread == 0))
 -- A lone labeler gets questions that reflect the last answer. A team is not held up for that.
 local stale = lag > open + answers / 200 or backlog > number('items') / 10
-local behind = (stale and number('stocked_team') == 0) or number('revision') ~= number('stocked_revision')
+  or number('revision') ~= number('stocked_revision')
+local behind = (stale and number('stocked_team') == 0)
   or (answers == 0 and open == 0 and unread + backlog > 0)
 if patient and behind and not finished then return 'wait' end
 

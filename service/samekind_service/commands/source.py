@@ -1,6 +1,7 @@
 """The file or pipe that a command reads."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -40,7 +41,8 @@ class Source:
         rows = 0
         with progress() as bar:
             task = bar.add_task(doing, total=size)
-            for table in read_file(self.file, self.name, replace(self.options, verbatim=verbatim)):
+            read = read_file(self.file, self.name, replace(self.options, verbatim=verbatim))
+            for table in read if size is None else _read_ahead(read):
                 yield table
                 rows += len(table)
                 bar.update(
@@ -55,3 +57,12 @@ class Source:
         ):
             raise InputError("the pipe has no rows")
         return tables.concat(parts)
+
+
+def _read_ahead(parts: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """The next part is parsed on another core while this one is checked or sent."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, parts, None)
+        while (part := coming.result()) is not None:
+            coming = pool.submit(next, parts, None)
+            yield part
