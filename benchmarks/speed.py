@@ -1,10 +1,11 @@
 """Speed through each interface, beside the peers and the ceilings. Needs the `bench` extra."""
 
 import multiprocessing
-import os
+import runpy
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -14,6 +15,8 @@ from harness import Truth, answer, command, main, seconds, service, synthetic
 from threadpoolctl import threadpool_limits
 
 from samekind import Client, Learner
+from samekind.features import items, tables
+from samekind.learning.strategies import STRATEGIES
 from samekind.simulation import reply
 
 ANSWERS = 300
@@ -84,17 +87,18 @@ def predict(data):
                 print("mixed samekind{:>12,.0f}  {:.3f}".format(*result))
 
 
+def _part(process):
+    title = process.cmdline()[0]
+    marks = {"ray::Learner": "learner", "ray::Scorer": "scorer", "-server ": "redis"}
+    return next((part for mark, part in marks.items() if mark in f"{title} "), None)
+
+
 def _memory(server):
     """MB in use by the API, Redis, the learner and the largest scorer."""
     sizes = {"api": psutil.Process(server.pid).memory_info().rss}
     for process in psutil.Process(server.pid).children(recursive=True):
-        for mark, name in (
-            ("-server ", "redis"),
-            ("ray::Learner", "learner"),
-            ("ray::Scorer", "scorer"),
-        ):
-            if mark in process.cmdline()[0] + " " and "gcs" not in process.name():
-                sizes[name] = max(sizes.get(name, 0), process.memory_info().rss)
+        if part := _part(process):
+            sizes[part] = max(sizes.get(part, 0), process.memory_info().rss)
     return {name: round(size / 1e6) for name, size in sorted(sizes.items())}
 
 
@@ -112,9 +116,13 @@ def _xadd_rate(server, points):
     return len(points) / took
 
 
-def _drained(project):
-    while project.status()["backlog"]:
-        time.sleep(0.05)
+def _backlog(project):
+    return project.status()["backlog"]
+
+
+def _drained(project, down_to=0):
+    while _backlog(project) > down_to:
+        time.sleep(0.1)
 
 
 def throughput(data):
@@ -134,10 +142,52 @@ def throughput(data):
             print(f"  at 1 million {early}\n  at 10 million {late}", flush=True)
 
 
+def _cpu_seconds(server):
+    spent = dict.fromkeys(("learner", "redis"), 0.0)
+    for process in psutil.Process(server.pid).children(recursive=True):
+        if (part := _part(process)) in spent:
+            spent[part] += sum(process.cpu_times()[:2])
+    return np.array(list(spent.values()))
+
+
+def scorers(data):
+    """rows a second with which one and two scorers drain a backlog, and what that costs others"""
+    words = np.random.default_rng(0).choice(["card", "lost", "my", "why", "rate", "fee"], (8000, 9))
+    texts, (points, labels) = [" ".join(row) for row in words], synthetic(3_000_000, 64)
+    with service("--backlog-mb", "1024", "--max-workers", "2") as server:
+        client = Client()
+        numbers = _trained(client.create_project("numbers", ask="label"), points[:20_000], labels)
+        text = client.create_project("text")
+        for name, project, rows in (("text", text, texts), ("64 features", numbers, points)):
+            for count in (1, 2):
+                _scaled(client, 0)
+                project.add(rows)
+                _scaled(client, count)
+                # From when a fifth is done, so that every scorer has started and loaded its model.
+                _drained(project, len(rows) * 0.8)
+                left, start, before = _backlog(project), time.perf_counter(), _cpu_seconds(server)
+                _drained(project)
+                took = time.perf_counter() - start
+                learner, store = (_cpu_seconds(server) - before) / took / count
+                print(
+                    f"{name}, {count}: {left / took:,.0f}; each takes {learner:.1%} of a core",
+                    end="",
+                )
+                print(f" in the learner and {store:.1%} in Redis", flush=True)
+
+
+def _scaled(client, count):
+    client.scale(count, count)
+    while len(client.workers()["scorers"]) != count:
+        time.sleep(0.05)
+
+
 def _produce(rate, stop):
     points, project = synthetic(1_000_000, 64)[0], Client().project("p")
+    due = time.perf_counter()
     for chunk in np.split(points, 250) * 20:
-        if stop.wait(max(len(chunk) / rate - seconds(project.add, chunk), 0)):
+        project.add(chunk)
+        if stop.wait((due := due + len(chunk) / rate) - time.perf_counter()):
             return
 
 
@@ -156,7 +206,7 @@ def _until_live():
 def crowd(data):
     """ms to answer and get the next question: 50 labelers, each once a second, while rows come"""
     points, labels = synthetic(1_000_000, 64)
-    for rate in map(int, os.environ.get("RATES", "0 200000").split()):
+    for rate in (0, 200_000):
         with service():
             project = _trained(Client().create_project("p", ask="label"), points, labels)
             stop = multiprocessing.Event()
@@ -185,7 +235,6 @@ def crowd(data):
             stop.set()
             if rate:
                 producer.join()
-            print(times.max(0).round())  # DEBUG
             print(
                 "{:,.0f} rows/s: median {:.0f}, p90 {:.0f}, p99 {:.0f}".format(
                     came, *np.quantile(times, [0.5, 0.9, 0.99])
@@ -203,6 +252,7 @@ def interfaces(data):
         Client().create_project("first").add([{"x": 1}])
         print(f"serve, until it takes items {time.perf_counter() - start:.2f}")
         Client().project("first").assignments()
+        tar = server.folder / "backup.tar"
         for size in (1000, 1_000_000):
             points, labels = synthetic(size, 16)
             remote, path = (
@@ -227,6 +277,11 @@ def interfaces(data):
                 "search": lambda p=remote: p.request("POST", "/search", json={"text": "none"}),
                 "overview": lambda p=remote: p.request("GET", "/overview?members=true"),
                 "move": lambda p=remote: p.request("POST", "/moves", json={"ids": ["9"]}),
+                "metrics": lambda: Client().connection.request("GET", "/metrics"),
+                "CLI backup": lambda p=remote, o=tar: command("backup", p.name, "-o", o),
+                "CLI restore": lambda p=remote, o=tar: command(
+                    "restore", o, "--data-dir", o.parent / p.name
+                ),
                 "CLI status": lambda p=remote: command("status", p.name),
                 "CLI export": lambda p=remote, o=path: command(
                     "export", p.name, "--no-columns", "-o", o
@@ -235,6 +290,39 @@ def interfaces(data):
             print(
                 size, "HTTP, CLI", {step: round(seconds(work), 3) for step, work in steps.items()}
             )
+
+
+def methods(data):
+    """ms for an answer and the next question, and rows a second that a scorer rates, by method"""
+    (points, labels), shard = synthetic(20_000, 16), synthetic(50_000, 16, seed=1)[0]
+    shard = items.numbered(tables.to_table(shard), 0)
+    variants = [{"strategy": name} for name in STRATEGIES]
+    variants += [{"clusterer": name} for name in ("mpck", "feature-select")]
+    for options in [*variants, {"batch": "matching"}, {"ask": "mixed"}]:
+        with threadpool_limits(1):
+            learner = Learner(**options)
+            learner.add(points)
+            answer(learner, Truth(labels), 70, 10)
+            turn = np.median([seconds(answer, learner, Truth(labels), 1) for _ in range(15)])
+            model = learner.model()
+            rate = len(shard) / seconds(model.score, shard, True)
+        print(f"{options}: {1000 * turn:.0f} ms, {rate:,.0f} rows/s", flush=True)
+
+
+def refusals(data):
+    """seconds to refuse each request of `tests/oversized.py`"""
+    cases = runpy.run_path(str(Path(__file__).parents[1] / "tests/oversized.py"))["CASES"]
+    with service():
+        client = Client()
+        client.create_project("warm").add([[0.5]])
+        client.project("warm").assignments()
+        client.create_project("p")
+        for name, (kind, body, _) in cases.items():
+            headers = {"Content-Type": kind, "Authorization": f"Bearer {client.connection.token}"}
+            reply = client.connection.http.post(
+                "/v1/projects/p/items", content=body(), headers=headers
+            )
+            print(f"{name:20}{reply.status_code} {reply.elapsed.total_seconds():.2f}")
 
 
 _PRESS = """async (key) => {
@@ -271,4 +359,4 @@ def page(data):
 
 
 if __name__ == "__main__":
-    main(predict, throughput, crowd, interfaces, page)
+    main(predict, throughput, scorers, crowd, interfaces, methods, refusals, page)

@@ -16,6 +16,8 @@ from samekind.learning.model import Model, scored
 ASSIGNMENTS = pa.schema(
     {"id": pa.string(), "group": pa.string(), "confidence": pa.float32(), "source": pa.string()}
 )
+VIEW = pa.schema([(ID, pa.string()), (KEY, pa.string()), *list(ASSIGNMENTS)[1:]])
+"""The items whose group the learner gives itself, in place of the model."""
 
 
 def superseded(batches: Iterable[pa.Table]) -> Indices:

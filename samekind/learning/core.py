@@ -28,11 +28,8 @@ from samekind.learning.strategies.scene import Scene
 from samekind.learning.working_set import WorkingSet
 from samekind.options import UNASSIGNED, Options
 from samekind.questions import Answer, Query, Record
+from samekind.results import VIEW
 
-VIEW = pa.schema(
-    {ID: pa.string(), KEY: pa.string(), "group": pa.string(), "confidence": pa.float32(),
-     "source": pa.string()}
-)  # fmt: skip
 TEAM = 12
 """From this many open questions or labelers on, fresh ones matter less than that nobody waits."""
 _GROWTH, _RESTING_GROWTH = 1.25, 16

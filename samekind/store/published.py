@@ -13,7 +13,6 @@ import pyarrow as pa
 from samekind import codec, results
 from samekind.errors import UnavailableError
 from samekind.features.tables import ID, SEQ
-from samekind.learning.core import VIEW
 from samekind.learning.model import Model
 from samekind.store.archive import Archive
 from samekind.store.projects import Handle, State
@@ -40,7 +39,7 @@ def _fetch(project: Handle, version: int) -> tuple[Model | None, pa.Table]:
     model, view = project.redis.hmget(project.key("results"), ["model", "view"])
     return (
         Model.from_bytes(model) if model else None,
-        codec.table_from_bytes(view) if view else VIEW.empty_table(),
+        codec.table_from_bytes(view) if view else results.VIEW.empty_table(),
     )
 
 

@@ -99,8 +99,8 @@ class Seat:
             return True
         team = max(len(inbox.open), inbox.labelers)
         unhurried = team >= TEAM or (self._core.resting and inbox.state["backlog_bytes"])
-        unhurried = unhurried and self._stocked and self._stocked.revision == self._read.revision
-        lasts = unhurried and 2 * inbox.stock > max(self._wanted, demand)
+        configured = self._stocked and self._stocked.revision == self._read.revision
+        lasts = unhurried and configured and 2 * inbox.stock > max(self._wanted, demand)
         if lasts and time.monotonic() < self._planned_at + _PLAN_SECONDS:
             return False
         stale = {query.id for query in inbox.open if self._core.is_settled(query)}
