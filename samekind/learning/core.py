@@ -1,6 +1,5 @@
 """The bounded core that `Learner` and the learner actor both run."""
 
-import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import Executor, Future
 from typing import Any
@@ -24,15 +23,13 @@ from samekind.learning.planner import Situation, plan
 from samekind.learning.quality import Quality, estimate_quality
 from samekind.learning.rating import Rater
 from samekind.learning.sampling import CAPACITY
+from samekind.learning.schedule import TEAM, Schedule
 from samekind.learning.strategies.scene import Scene
 from samekind.learning.working_set import WorkingSet
 from samekind.options import UNASSIGNED, Options
 from samekind.questions import Answer, Query, Record
 from samekind.results import VIEW
 
-TEAM = 12
-"""From this many open questions or labelers on, fresh ones matter less than that nobody waits."""
-_GROWTH, _RESTING_GROWTH = 1.25, 16
 _NOVEL = 4.0
 """An item this many times further from the model than is usual may be of a new kind."""
 
@@ -59,7 +56,7 @@ class Core:
         self.seen = 0
         """The highest sequence number observed, plus one."""
         self.resting = False
-        """Set while nobody asks or answers. Only novel items then bring a refresh."""
+        """Set while nobody asks or answers. The growth of the stream then brings no refresh."""
         self._stored_items, self._background = stored_items, background
         self._coming: tuple[Future[Prepared], set[str]] | None = None
         """A refresh that is under way, and the keys of its working set."""
@@ -75,8 +72,8 @@ class Core:
         self._offered: list[Query] = []
         self._unheld: list[Record] = []
         self._stale = self._must_refresh = False
-        self._arrived = self._novel = self._seen_at_refresh = self._answers_at_refresh = 0
-        self._seen_when_drained = self._open = self._marks_at_refresh = 0
+        self._schedule = Schedule()
+        self._seen_when_drained = self._team = 0
 
     def configure(self, options: Options, schema: Schema) -> None:
         self._stale |= options != self.options
@@ -86,8 +83,8 @@ class Core:
         """Take a scorer's summary."""
         self._working.offer(candidates, self.schema)
         self.seen = max(self.seen, pc.max(candidates[SEQ]).as_py() + 1)
-        self._arrived += len(candidates)
-        self._novel += int((candidates[NOVELTY].to_numpy() > _NOVEL).sum())
+        self._schedule.arrived += len(candidates)
+        self._schedule.novel += int((candidates[NOVELTY].to_numpy() > _NOVEL).sum())
         self._model = None
         if len(self._working) > 3 * CAPACITY:
             self.held()
@@ -101,7 +98,7 @@ class Core:
                 self._unheld.append(record)
                 # A review can go on for thousands of items, each of which changes little.
                 self._must_refresh |= not answer.query.review
-                self._arrived += 1
+                self._schedule.arrived += 1
             self.ids[key] = record[ID]
         self.hoods.absorb(answer)
         self._stale, self._model = True, None
@@ -141,47 +138,33 @@ class Core:
         self.seen, self._fitter.drift.change = snapshot["seen"], snapshot["change"]
         self._memory = snapshot["strategy"]
 
-    def _refresh_is_due(self) -> bool:
-        """By counts alone, so that the cost per item and per answer stays flat."""
-        answers, before = len(self.hoods.answers), self._answers_at_refresh
-        if self._must_refresh or answers >= max(32, 2 * before):
-            return True
-        if self.hoods.marks.total() >= max(3, 2 * self._marks_at_refresh):
-            return True
-        wait = max(2, before // 50) if self._novel >= 3 else max(8, before // 10)
-        # A large team goes through several rounds between two refreshes.
-        wait = max(wait, 20 * (self._open - 8))
-        growth = 2 if self._open >= TEAM else _GROWTH
-        if self.resting:
-            growth = _RESTING_GROWTH if self._novel >= 3 else math.inf
-        return self.is_outgrown(growth) or (self._arrived > 0 and answers - before >= wait)
+    def is_outgrown(self) -> bool:
+        return self._schedule.is_outgrown(self.seen, self._team)
 
-    def is_outgrown(self, growth: float = _GROWTH) -> bool:
-        return self._arrived > 0 and self.seen >= growth * self._seen_at_refresh
+    def _refresh_is_due(self) -> bool:
+        if self._beliefs is None or self._must_refresh:
+            return True
+        counts = len(self.hoods.answers), self.hoods.marks.total(), self._team
+        due = self._schedule.is_outdated(*counts) or (self.is_outgrown() and not self.resting)
+        return due and not self._coming
 
     def beliefs(self) -> Beliefs | None:
         """None while there are no items."""
         prepared = None
-        if (
-            self._beliefs is None
-            or self._must_refresh
-            or (not self._coming and self._refresh_is_due())
-        ):
+        if self._refresh_is_due():
             prepared = self._prepared()
         elif self._coming and (self._coming[0].done() or not self._serves_a_team()):
             prepared, self._coming = self._coming[0].result(), None
         if prepared is not None:
-            self._beliefs, self._model = (
-                self._fitter.refresh(self.options, prepared, self.ids),
-                None,
-            )
+            self._beliefs = self._fitter.refresh(self.options, prepared, self.ids)
+            self._model = None
         elif self._stale and self._beliefs is not None:
             self._beliefs = self._fitter.update(self.options, self._beliefs, self.ids)
         self._stale = False
         return self._beliefs
 
     def _serves_a_team(self) -> bool:
-        return self._background is not None and self._open >= TEAM
+        return self._background is not None and self._team >= TEAM
 
     def _prepared(self) -> Prepared | None:
         """Start a refresh. None if there are no items, or if it goes on in the background."""
@@ -190,13 +173,11 @@ class Core:
         self._working.age()
         prepare = self._fitter.preparation(self.options, self.schema, held, self.ids)
         # Questions from a working set much smaller than the next would be about a mere prefix.
-        serves = (
-            not self._must_refresh and self._beliefs and 2 * len(self._beliefs.space) > len(held)
-        )
-        self._coming, self._must_refresh, self._arrived, self._novel = None, False, 0, 0
-        self._seen_at_refresh, self._answers_at_refresh = self.seen, len(self.hoods.answers)
-        self._marks_at_refresh = self.hoods.marks.total()
-        if not (serves and self._background and self._serves_a_team()):
+        serves = self._beliefs and 2 * len(self._beliefs.space) > len(held)
+        can_wait = serves and self._serves_a_team() and not self._must_refresh
+        self._schedule = Schedule(self.seen, len(self.hoods.answers), self.hoods.marks.total())
+        self._coming, self._must_refresh = None, False
+        if not (can_wait and self._background):
             return prepare()
         self._coming = self._background.submit(prepare), self._working.keys
         return None
@@ -214,16 +195,15 @@ class Core:
 
     def plan(self, count: int, pending: Sequence[Query], labelers: int = 1) -> list[Query]:
         """The best `count` questions, given those that are open. Fewer if there are no more."""
-        self._open = max(len(pending), labelers)
+        self._team = max(len(pending), labelers)
         # The last plan is still on offer, so its items must outlast a refresh too.
         self._shown = {key for query in (*pending[-512:], *self._offered) for key in query.keys}
         if not count or self.is_good_enough():
             return []
         self._refill()
         queries = self._planned(count, pending)
-        if len(queries) < (1 if self._serves_a_team() else count) and (
-            self._arrived or self._coming
-        ):
+        enough = 1 if self._serves_a_team() else count
+        if len(queries) < enough and (self._schedule.arrived or self._coming):
             self._must_refresh = True
             queries = self._planned(count, pending)
         self._shown.update(key for query in queries for key in query.keys)
@@ -232,11 +212,8 @@ class Core:
 
     def is_settled(self, query: Query) -> bool:
         """Whether other answers have made this question pointless. A check never is."""
-        if (
-            query.avoid
-            or query.kind == "rule"
-            or not all(key in self.hoods.of for key in query.keys)
-        ):
+        known = query.kind != "rule" and all(key in self.hoods.of for key in query.keys)
+        if query.avoid or not known:
             return not self.hoods.flagged.isdisjoint(query.keys)
         other = self.hoods.of[query.partner]
         if query.kind == "label":

@@ -46,7 +46,8 @@ def with_work(states: dict[Handle, State]) -> set[str]:
     for (project, state), log, erasures in zip(states.items(), lengths, lengths, strict=True):
         progress = Progress(log, state["summaries"], state["revision"])._asdict().items()
         lags = any(state[f"{s}_{k}"] != n for s in ("stocked", "published") for k, n in progress)
-        if lags or erasures or state.options.retention_days is not None:
+        expires = state.options.retention_days is not None
+        if lags or state["stocked_outgrown"] or erasures or expires:
             found.add(project.uid)
     return found
 

@@ -1,5 +1,7 @@
 """Streams that are long, sorted, or change."""
 
+from concurrent.futures import Future
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
@@ -17,18 +19,45 @@ from samekind.questions import Answer
 from samekind.simulation import score
 
 
+def core_with(points, background=None):
+    """A core, and the rows as a scorer would pass them on."""
+    core, table = Core(Options.of(ask="label"), list, background), to_table(points)
+    core.configure(core.options, Schema().extended(table, core.options))
+    return core, scored(items.numbered(table, 0), None, rated=True)
+
+
+def tell(core, queries, truth):
+    for query, record in zip(queries, core.records([q.keys[0] for q in queries]), strict=True):
+        core.absorb(Answer(query, truth[record["__id"]], "one", 0), [record])
+
+
+def test_a_team_gets_questions_while_a_refresh_is_under_way():
+    class Stalled:
+        def submit(self, work):
+            self.work, self.future = work, Future()
+            return self.future
+
+    (points, truth), background = blobs(9000), Stalled()
+    core, table = core_with(points, background)
+    core.observe(table[:3000])
+    pending, old = core.plan(20, []), core.beliefs().space
+    core.observe(table[3000:])
+    queries = core.plan(30, pending)
+    assert (len(queries), core.beliefs().space is old) == (30, True)
+    tell(core, pending + queries, truth)
+    assert core.beliefs().space is old
+    background.future.set_result(background.work())
+    assert (core.beliefs().space is old, len(core.beliefs().evidence.rows)) == (False, 50)
+
+
 def test_an_item_that_arrivals_pushed_out_is_learned_from_once_it_is_answered():
     points, truth = blobs(100_000)
-    core, table = Core(Options.of(ask="label"), list), items.numbered(to_table(points), 0)
-    core.configure(core.options, Schema().extended(to_table(points), core.options))
-    table = scored(table, None, rated=True)
+    core, table = core_with(points)
     core.observe(table[:4000])
     core.beliefs()
     core.resting = True
     core.observe(table[4000:])
-    queries = core.plan(20, [])
-    for query, record in zip(queries, core.records([q.keys[0] for q in queries]), strict=True):
-        core.absorb(Answer(query, truth[record["__id"]], "one", 0), [record])
+    tell(core, core.plan(20, []), truth)
     core.resting = False
     assert core.beliefs().space.seqs.max() > 90_000
     assert len(core.beliefs().evidence.rows) == 20

@@ -3,6 +3,7 @@
 from pathlib import Path
 from uuid import UUID
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -50,6 +51,20 @@ def test_a_full_backlog_stops_producers_but_not_labelers(project, scorer):
     assert add(project, 1, limit=1) == 3
     [question] = Queue(project).lease("one", 1)
     assert Queue(project).tell(question.id, "name", "one") == "counted"
+
+
+def test_an_unused_learner_puts_off_a_refresh_until_someone_asks(project, scorer):
+    add(project, 0)
+    scorer.step()
+    seat = Seat(project)
+    seat.step("learner")
+    shards.append(project, pa.table({"x": np.linspace(100, 200, 500)}), None, "more", 1 << 30)
+    scorer.step()
+    seat.step("learner")
+    assert project.state()["stocked_outgrown"] == 1
+    assert project.run("lease", "one", 1, 60, 1, -1, -1) == b"wait"
+    seat.step("learner")
+    assert Queue(project).lease("one", 1)[0].fields[0]["x"] >= 100
 
 
 def test_a_repeated_or_refused_batch_leaves_no_bytes_behind(project, scorer, monkeypatch):

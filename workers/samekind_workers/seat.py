@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from samekind import codec
 from samekind.features.tables import ID, KEY, SEQ
 from samekind.learning import reports
-from samekind.learning.core import TEAM, Core
+from samekind.learning.core import Core
+from samekind.learning.schedule import TEAM
 from samekind.store import roster
 from samekind.store.archive import Archive
 from samekind.store.desk import Desk, Inbox, Progress
@@ -21,6 +22,8 @@ _BACKGROUND = ThreadPoolExecutor(1)
 _PUBLISH_SECONDS, _UNWATCHED_SECONDS = 0.5, 2.0
 _SNAPSHOT_SUMMARIES, _SNAPSHOT_BYTES = 64, 32 << 20
 _SWEEP_SECONDS = 600.0
+_REST_SECONDS = 30.0
+"""How long the stream may outgrow the working set while nobody is looking."""
 
 
 class Seat:
@@ -41,6 +44,7 @@ class Seat:
         self._shown: set[str] = set()
         self._unsaved_bytes = 0
         self._wanted = 0
+        self._used_at = time.monotonic()
         self._planned_at = self._published_at = self._swept_at = self._expired_at = -1e9
 
     def step(self, worker: str) -> bool:
@@ -58,23 +62,25 @@ class Seat:
             name for name in ("map", "members") if inbox.state[f"watch_{name}"] > time.time()
         }
         behind = self._published != self._read or not watched <= self._shown
-        # While only rows are coming in, the cores are better left to the scorers.
-        only_rows = self._published and self._published._replace(
-            summaries=0
-        ) == self._read._replace(summaries=0)
-        pause = (
-            _UNWATCHED_SECONDS
-            if only_rows and inbox.state["backlog_bytes"] and not watched
-            else _PUBLISH_SECONDS
-        )
-        if behind and time.monotonic() > self._published_at + pause:
+        if behind and time.monotonic() > self._published_at + self._pause(inbox, watched):
             self._publish(watched)
             behind = False
+        rested = time.monotonic() > self._used_at + _REST_SECONDS
+        if inbox.state["stocked_outgrown"] and (watched or rested):
+            self._project.run("freshen")
         unsaved = self._read.summaries - inbox.state["snapshot_summaries"]
         if unsaved >= _SNAPSHOT_SUMMARIES or self._unsaved_bytes > _SNAPSHOT_BYTES:
             self._save()
         self._tidy(worker, inbox)
         return behind or unplanned
+
+    def _pause(self, inbox: Inbox, watched: set[str]) -> float:
+        """While only rows are coming in, the cores are better left to the scorers."""
+        only_rows = self._published == self._read._replace(
+            summaries=inbox.state["published_summaries"]
+        )
+        unhurried = only_rows and inbox.state["backlog_bytes"] and not watched
+        return _UNWATCHED_SECONDS if unhurried else _PUBLISH_SECONDS
 
     def _catch_up(self, inbox: Inbox) -> None:
         self._core.configure(inbox.state.options, inbox.state.schema)
@@ -90,6 +96,7 @@ class Seat:
                 self._core.absorb(answer, [records[k] for k in answer.query.keys if k in records])
         was, self._read = self._read, inbox.progress
         self._core.resting = (was.log, was.revision) == (self._read.log, self._read.revision)
+        self._used_at = self._used_at if self._core.resting else time.monotonic()
 
     def _restock(self, inbox: Inbox) -> bool:
         """False if it is put off."""
