@@ -54,7 +54,7 @@ def test_a_full_backlog_stops_producers_but_not_labelers(project, scorer):
 
 
 def test_an_unused_learner_puts_off_a_refresh_until_someone_asks(project, scorer):
-    add(project, 0)
+    shards.append(project, pa.table({"x": np.linspace(0, 1, 50)}), None, "first", 1 << 30)
     scorer.step()
     seat = Seat(project)
     seat.step("learner")
