@@ -66,7 +66,7 @@ class Beliefs:
         first = np.zeros(len(evidence.rows))
         columns, starts = np.unique(evidence.columns, return_index=True)
         first[starts[columns >= 0]] = (1 - self.duplicates.sum(1))[columns[columns >= 0]]
-        first = first[~evidence.soft]
+        first = first[: len(first) - evidence.inferred]
         recency = np.exp(-np.arange(len(first))[::-1] / max(10, len(first) / 5))
         rate = float((recency @ first + 0.25) / (recency.sum() + 0.5))
         return rate if hint is None else max(rate, 0.5 * (1 - len(evidence.groups) / hint))

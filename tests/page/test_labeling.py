@@ -51,7 +51,7 @@ def test_rules_by_name_by_key_and_by_shares_with_an_explanation(visit, fruit):
     page = visit(project.invite(), "Labeler one")
     shown(page)
     expect(page.locator(".conditions li").first).to_contain_text("size is")
-    expect(page.locator(".tile").first).to_be_visible()
+    expect(page.locator("thead th").first).to_contain_text("Item")
     page.keyboard.press("/")
     page.keyboard.type("plum\n")
     shown(page)

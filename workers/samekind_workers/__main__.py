@@ -21,7 +21,7 @@ def main() -> None:
     logs.start()
     with suppress(OSError):
         # Ray lowers its actors' priority, but Linux may share the cores out by session first.
-        Path("/proc/self/autogroup").write_text("15")
+        Path("/proc/self/autogroup").write_text("4")
     start_ray(address, Path(settings["SAMEKIND_SCRATCH"]), limits.max + 1)
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
 

@@ -46,7 +46,7 @@ def run(client: Client, name: str | None, as_json: bool) -> None:
             [who, *list(record.values())[:3]] for who, record in statuses[name]["labelers"].items()
         ]
         _table(["labeler", "answers", "checked", "overruled"], rows)
-        telling = [entry for entry in statuses[name]["importance"].items() if entry[1]]
+        telling = [entry for entry in statuses[name]["importance"].items() if entry[1] >= 0.01]
         _table(["column", "explains"], [[column, f"{share:.0%}"] for column, share in telling[:12]])
         for conflict in statuses[name]["conflicts"]:
             out.print(f"The answers conflict about {safe(' and '.join(conflict['items']))}")

@@ -50,13 +50,13 @@ export function itemView(item, roles, most = 200) {
     rest.length > most && h("span", { class: "muted" }, `and ${rest.length - most} more`));
 }
 
-/** Two items side by side, with the cells that differ marked. */
+/** Items side by side, with the cells that differ marked. */
 export function comparison(items, roles) {
   const sides = items.map((item) => parts(item, roles));
   const names = [...new Set(sides.flatMap((side) => side.rest))].slice(0, 200);
   const rows = names.map((name) => {
     const cells = items.map((item) => cellText(item.fields[name]));
-    const differs = cells[0] !== cells[1];
+    const differs = cells.some((cell) => cell !== cells[0]);
     return h("tr", { class: differs ? "differs" : "agrees" },
       h("th", { scope: "row" }, name, differs && h("span", { class: "unseen" }, " (differs)")),
       cells.map((cell) => h("td", {}, cell)));

@@ -42,7 +42,7 @@ export function overview(project, signal) {
     show(conflicts, status.conflicts.length
       ? h("ul", {}, status.conflicts.map(({ items }) => h("li", {}, `About item ${items.join(" and ")}: it will be asked again.`)))
       : h("p", { class: "muted" }, "No answers are in conflict."));
-    const telling = Object.entries(status.importance).filter(([, share]) => share > 0).slice(0, 12);
+    const telling = Object.entries(status.importance).filter(([, share]) => share >= 0.01).slice(0, 12);
     show(importance, telling.length
       ? table(["Column", "Explains", ""], telling.map(([name, share]) => [name, percent(share), h("meter", { value: share, "aria-hidden": "true" })]))
       : h("p", { class: "muted" }, "The answers do not show that yet."));

@@ -117,7 +117,7 @@ function rule(question, brief, answer) {
         h("datalist", { id: "all-groups" }, brief.groups.map(({ name }) => h("option", { value: name }))),
         h("button", { class: "big yes" }, "Send the shares")),
       h("h2", {}, "Items that match"),
-      h("div", { class: "tiles" }, itemsOf(question).slice(0, 4).map((item) => h("div", { class: "tile" }, itemView(item, brief.columns, 16)))),
+      comparison(itemsOf(question).slice(0, 3), brief.columns),
     ],
     keys: { ...Object.fromEntries(names.map((name, at) => [at + 1, all(name)])), "/": () => other.focus() },
     focus: !names.length && other,
