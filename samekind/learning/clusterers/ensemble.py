@@ -1,4 +1,4 @@
-"""The graph, a forest and a linear trend, weighted by how well each foretold the answers."""
+"""The graph, a forest, a linear trend and k-means, weighted by how well each foretold answers."""
 
 from collections import deque
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from samekind.arrays import Floats, Mask
+from samekind.learning.clusterers.mpck import Mpck
 from samekind.learning.evidence import Evidence
 from samekind.learning.forest import RollingForest
 from samekind.learning.neighborhoods import Neighborhoods
@@ -15,9 +16,11 @@ from samekind.learning.stacking import fit_weights, softmax
 from samekind.learning.trend import Trend
 from samekind.options import Options
 
-# Mean and deviation of the weight of the graph, the forest, the trend, and the term that keeps
-# a group with many answers from swallowing its neighbors.
-_PRIOR = np.array([6.0, 1.0, 0.5, 0.7]), np.array([3.0, 1.0, 2.0, 0.4])
+# Mean and deviation of the weight of the graph, the forest, the trend, k-means, and the term that
+# keeps a group with many answers from swallowing its neighbors.
+_PRIOR = np.array([6.0, 1.0, 0.5, 0.5, 0.7]), np.array([3.0, 1.0, 2.0, 1.0, 0.4])
+_FEW_GROUPS = 8
+"""k-means helps with a few broad groups. With many it only costs time."""
 _FORECASTS = 256
 
 
@@ -35,7 +38,7 @@ class Ensemble:
 
     def __init__(self, hoods: Neighborhoods, options: Options) -> None:
         self._hoods, self._seed = hoods, options.seed
-        self._weights = _PRIOR[0]
+        self._weights, self._means = _PRIOR[0], Mpck(hoods, options)
         self._forecasts: deque[_Forecast] = deque(maxlen=_FORECASTS)
         self._seen: set[str] = set()
         self._unweighed = 0
@@ -43,6 +46,7 @@ class Ensemble:
     def move_to(self, space: Space, regression: KernelRegression) -> None:
         self._space, self._regression = space, regression
         self._forest = RollingForest(space.values, np.random.default_rng([self._seed, len(space)]))
+        self._means.move_to(space, regression)
         self._trend = Trend(space.values, space.seqs)
         self._latest: tuple[tuple[str, ...], Floats, Floats] | None = None
 
@@ -62,14 +66,17 @@ class Ensemble:
 
         self._forest.grow(rows, targets, evidence.weights, len(new))
         # Groups come first in memory: sums and maxima over them are several times quicker so.
-        scores = np.empty((3, len(evidence.groups), len(keys)), np.float32)
+        scores = np.empty((4, len(evidence.groups), len(keys)), np.float32)
         scores[0] = self._regression.scores(rows, targets).T
         scores[1] = np.log(self._forest.votes(rows, targets, evidence.weights).T + np.float32(0.05))
         scores[2] = self._trend.scores(rows, targets, evidence.weights).T
+        scores[3] = 0
+        if 1 < len(evidence.groups) <= _FEW_GROUPS:
+            scores[3] = np.log(self._means.update(evidence, targets).T + np.float32(0.05))
         weights = self._weights.astype(np.float32)
-        logits = np.tensordot(weights[:3], scores, 1)
+        logits = np.tensordot(weights[:-1], scores, 1)
         balance = -np.log(softmax(logits[:, ::4], 0).sum(1) + 1)
-        logits += weights[3] * balance[:, None]
+        logits += weights[-1] * balance[:, None]
         self._latest = tuple(group.members[0] for group in evidence.groups), scores, balance
         return softmax(logits, 0).T
 
