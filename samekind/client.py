@@ -3,10 +3,7 @@
 import getpass
 import io
 import os
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -18,7 +15,7 @@ import pyarrow as pa
 
 from samekind import codec, limits
 from samekind.connection import ARROW, Connection
-from samekind.errors import InputError, RowError, UnavailableError, quoted
+from samekind.errors import InputError, UnavailableError, quoted
 from samekind.features import tables
 from samekind.features.schema import Schema, checked_ids
 from samekind.features.tables import ID
@@ -26,9 +23,7 @@ from samekind.learning.model import Model
 from samekind.options import Options
 from samekind.project import Project, id_of
 from samekind.questions import Question, checked_count, checked_value
-
-_BATCH_BYTES = 4 << 20
-_BATCH_ROWS = 100_000
+from samekind.sending import batches, overlapped, rehearse
 
 
 class Client:
@@ -96,21 +91,6 @@ class Client:
         self.project(name).request("DELETE", "")
 
 
-def batches(table: pa.Table) -> Iterator[pa.Table]:
-    return tables.slices(table, _BATCH_BYTES, _BATCH_ROWS)
-
-
-def rehearse(parts: Iterable[pa.Table], schema: Schema, options: Options, done: int = 0) -> Schema:
-    """Check batches as the service will, so that a bad row is found before any is sent."""
-    for part in parts:
-        try:
-            schema, _ = schema.admit(*tables.without_ids(part), options)
-        except RowError as error:
-            raise error.after(done) from None
-        done += len(part)
-    return schema
-
-
 class RemoteProject(Project):
     def __init__(self, client: Client, name: str) -> None:
         self.name = name
@@ -123,56 +103,33 @@ class RemoteProject(Project):
         return self._connection.request(method, f"/v1/projects/{name}{path}", **parts)
 
     def _send(
-        self, path: str, table: pa.Table, key: str = "", after: str | None = None, **params: Any
+        self, path: str, table: pa.Table, *headers: tuple[str, str], **parts: Any
     ) -> httpx.Response:
-        content = _Pieces(codec.table_to_buffer(table))
-        headers = {"Content-Type": ARROW, "Accept": ARROW, "Content-Length": str(len(content.data))}
-        headers |= {"Idempotency-Key": key or uuid4().hex, "Samekind-After": after or ""}
+        sent = dict([("Content-Type", ARROW), ("Accept", ARROW), *headers])
         return self.request(
-            "POST", path, content=content, headers=headers, params=params, once=after is not None
+            "POST", path, content=codec.table_to_bytes(table), headers=sent, **parts
         )
 
+    def _store(self, table: pa.Table, key: str, after: str | None) -> int:
+        self._has_written = True
+        headers = ("Idempotency-Key", key), ("Samekind-After", after or "")
+        return self._send("/items", table, *headers, once=after is not None).json()["first"]
+
     def _waiting(self) -> dict[str, Any]:
-        return {
-            "timeout": min(max(self._connection.timeout, limits.SHORTEST_WAIT), limits.LONGEST_WAIT)
-        }
+        seconds = max(self._connection.timeout, limits.SHORTEST_WAIT)
+        return {"timeout": min(seconds, limits.LONGEST_WAIT)}
 
     def describe(self) -> tuple[Options, Schema]:
         found = self.request("GET", "").json()
         return Options.of(**found["options"]), Schema.of(found["columns"])
 
     def send_batches(
-        self, parts: Iterable[pa.Table], eager: bool
+        self, parts: Iterable[pa.Table], overlap: bool
     ) -> Iterator[tuple[pa.Table, int]]:
-        """Store `batches` in order. Yields each with the sequence number of its first row.
-
-        If `eager`, the next travels while one is being stored. The service takes it only after
-        that one; if it cannot, it is sent again in its turn.
-        """
-        self._has_written = True
-        flying: deque[tuple[pa.Table, str, Future[httpx.Response] | None]] = deque()
-
-        def landed() -> tuple[pa.Table, int]:
-            part, key, sent = flying.popleft()
-            response = (
-                sent.result() if sent and not sent.exception() else self._send("/items", part, key)
-            )
-            return part, response.json()["first"]
-
-        with ThreadPoolExecutor(2) as pool:
-            for part in parts:
-                key, after = uuid4().hex, flying[-1][1] if flying else ""
-                flying.append(
-                    (
-                        part,
-                        key,
-                        pool.submit(self._send, "/items", part, key, after) if eager else None,
-                    )
-                )
-                if len(flying) > eager:
-                    yield landed()
-            while flying:
-                yield landed()
+        """Store `batches` in order. Yields each with the sequence number of its first row."""
+        if overlap:
+            return overlapped(self._store, parts)
+        return ((part, self._store(part, uuid4().hex, None)) for part in parts)
 
     def add(self, rows: Any, ids: Sequence[Any] | None = None) -> list[str]:
         table = tables.to_table(rows)
@@ -218,7 +175,7 @@ class RemoteProject(Project):
     def import_answers(self, rows: Any) -> int:
         self._has_written = True
         params = {"labeler": self._client.labeler, **self._waiting()}
-        return self._send("/answers", tables.to_table(rows), **params).json()["imported"]
+        return self._send("/answers", tables.to_table(rows), params=params).json()["imported"]
 
     def answers(self) -> pa.Table:
         return codec.table_from_bytes(self.request("GET", "/answers?format=arrow").content)
@@ -256,7 +213,8 @@ class RemoteProject(Project):
         """`predict` for rows that follow `done` others, which an error's row number includes."""
         results = []
         for part in list(batches(table)) or [table]:
-            response = self._send("/predict", part, fresh=self._has_written, offset=done)
+            params = {"fresh": self._has_written, "offset": done}
+            response = self._send("/predict", part, params=params)
             self._has_written, done = False, done + len(part)
             results.append(codec.table_from_bytes(response.content))
         return pa.concat_tables(results)
@@ -280,17 +238,6 @@ class RemoteProject(Project):
         return self.request("POST", "/deletions", json=body, params=self._waiting()).json()[
             "erased"
         ]
-
-
-@dataclass(frozen=True)
-class _Pieces:
-    """A body that is never copied whole, and can be sent again."""
-
-    data: memoryview
-
-    def __iter__(self) -> Iterator[bytes]:
-        step = 120 << 10
-        return (bytes(self.data[at : at + step]) for at in range(0, len(self.data), step))
 
 
 class _Body(io.RawIOBase):

@@ -1,5 +1,6 @@
 """The list of projects, and one project's state."""
 
+import math
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -20,6 +21,7 @@ from samekind.store.connection import DURABLE, FORMAT_KEY, PROJECTS_KEY, TRASH_K
 from samekind.store.files import Files
 
 T = TypeVar("T")
+_ROOM_FOR_SHARDS = 0.7
 _NAME = re.compile(r"\w[\w .-]{0,99}")
 _parsed_schema = lru_cache(256)(Schema.from_json)
 _parsed_options = lru_cache(256)(Options.model_validate_json)
@@ -117,6 +119,7 @@ class Store:
     def __init__(self, redis_url: str, archive: str) -> None:
         self.redis = connection.connect(redis_url)
         self.files = Files(archive)
+        self._memory_read_at, self._nearly_full = -math.inf, False
 
     def check_format(self) -> None:
         self.redis.set(FORMAT_KEY, codec.FORMAT, nx=True)
@@ -138,6 +141,15 @@ class Store:
                 raise InputError(
                     f"Redis has {name} {found[name]}, which can lose data; set it to {needed}"
                 )
+
+    def is_nearly_full(self) -> bool:
+        """At its memory limit Redis would refuse answers too, and the scorers' writes."""
+        if time.monotonic() > self._memory_read_at + 0.1:
+            memory, self._memory_read_at = self.redis.info("memory"), time.monotonic()
+            self._nearly_full = (
+                0 < memory.get("maxmemory", 0) * _ROOM_FOR_SHARDS < memory["used_memory"]
+            )
+        return self._nearly_full
 
     def projects(self) -> dict[str, Handle]:
         found = sorted(self.redis.hgetall(PROJECTS_KEY).items())

@@ -37,8 +37,9 @@ def append(
     while True:
         state = project.state()
         schema, checked = state.schema.admit(table, ids, state.options)
-        if state["backlog_bytes"] >= backlog_bytes and not project.redis.exists(seen):
-            raise BusyError(_FULL)
+        crowded = project.store.is_nearly_full()
+        if (crowded or state["backlog_bytes"] >= backlog_bytes) and not project.redis.exists(seen):
+            raise BusyError("Redis is near its memory limit" if crowded else _FULL)
         # Each column of a shard has a cost of its own, however short it is.
         size = min(max(SHARD_BYTES, 32768 * checked.num_columns), 4 * SHARD_BYTES)
         parts = tables.slices(checked, size, _TEXT_ROWS if schema.having("text") else 1 << 30)

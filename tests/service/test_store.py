@@ -1,5 +1,6 @@
 """The flow one step at a time, on a real Redis, with the workers in this process."""
 
+import time
 from pathlib import Path
 from uuid import UUID
 
@@ -51,6 +52,20 @@ def test_a_full_backlog_stops_producers_but_not_labelers(project, scorer):
     assert add(project, 1, limit=1) == 3
     [question] = Queue(project).lease("one", 1)
     assert Queue(project).tell(question.id, "name", "one") == "counted"
+
+
+def test_producers_wait_before_redis_reaches_its_memory_limit(project, scorer):
+    rows = pa.table({"x": np.arange(60_000) / 7})
+    project.redis.config_set("maxmemory", 2 * project.redis.info()["used_memory"] + (8 << 20))
+    try:
+        with pytest.raises(BusyError, match="memory limit"):
+            for batch in range(200):
+                shards.append(project, rows, None, str(batch), 1 << 30)
+                time.sleep(0.11)
+        scorer.step()
+        assert project.state()["scored"] > 0
+    finally:
+        project.redis.config_set("maxmemory", 0)
 
 
 def test_an_unused_learner_puts_off_a_refresh_until_someone_asks(project, scorer):

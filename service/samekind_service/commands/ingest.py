@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from samekind.client import Client, RemoteProject, batches, rehearse
+from samekind.client import Client, RemoteProject
 from samekind.errors import ConflictError, InputError, NotFoundError, RowError, SamekindError
 from samekind.features import cells, tables
 from samekind.features.schema import Schema
 from samekind.options import Options
 from samekind.questions import checked_value
+from samekind.sending import batches, rehearse
 from samekind_service.commands.source import Source
 from samekind_service.commands.terminal import out, progress, safe
 
@@ -71,7 +72,7 @@ def run(
     sent = imported = 0
     known: list[pa.Table] = []
     try:
-        for part, first in project.send_batches(announced(), eager=is_file):
+        for part, first in project.send_batches(announced(), overlap=is_file):
             sent += len(part)
             if labels is not None:
                 known.append(_labels_of(part, first, labels, options))
