@@ -138,7 +138,8 @@ def throughput(data):
                     early = _memory(server)
             _drained(project)
             rate, late = 1e7 / (time.perf_counter() - start), _memory(server)
-            print(f"{width}: {rate:,.0f}; XADD alone {_xadd_rate(server, points):,.0f}")
+            ceiling = np.median([_xadd_rate(server, points) for _ in range(5)])
+            print(f"{width}: {rate:,.0f}; XADD alone {ceiling:,.0f}")
             print(f"  at 1 million {early}\n  at 10 million {late}", flush=True)
 
 

@@ -140,14 +140,13 @@ class RemoteProject(Project):
             options, schema = self.describe()
             self._id_column = [options.id_column]
             rehearse(parts if len(parts) > 1 else [], schema, options)
-        numbers = [
-            first + np.arange(len(part)) for part, first in self.send_batches(parts, len(parts) > 1)
-        ]
-        if not parts:
-            return []
-        if source := (ID if ID in table.column_names else self._id_column[0]):
-            return checked_ids(tables.respelled(table, [source])[source]).to_pylist()
-        return pa.array(np.concatenate(numbers)).cast(pa.string()).to_pylist()
+        source, added = ID if ID in table.column_names else self._id_column[0], []
+        for part, first in self.send_batches(parts, len(parts) > 1):
+            if source:
+                added += checked_ids(tables.respelled(part, [source])[source]).to_pylist()
+            else:
+                added += pa.array(first + np.arange(len(part))).cast(pa.string()).to_pylist()
+        return added
 
     def ask(self, count: int = 1) -> list[Question]:
         body = {"labeler": self._client.labeler, "count": checked_count(count)}

@@ -52,7 +52,11 @@ CASES = {
     "JSON rows": (JSON, lambda: b"[" + b",".join([b'{"x":1}'] * ROWS) + b"]", "rows"),
     "JSON Lines rows": ("application/x-ndjson", lambda: b'{"x":1}\n' * 4 * ROWS, "rows"),
     "JSON lists": (JSON, lambda: b"[" + b"[]," * 11_000_000 + b"[]]", "lists and objects"),
-    "msgpack lists": ("application/msgpack", lambda: msgpack.packb([[]] * 30_000_000), "lists"),
+    "msgpack lists": (
+        "application/msgpack",
+        lambda: msgpack.packb([[[]] * 1000] * 30_000),
+        "lists",
+    ),
     "Arrow rows": (ARROW, lambda: _arrow(pa.nulls(2_000_000_000)), "rows"),
     "Arrow dictionary": (ARROW, lambda: _arrow(_repeated_text()), "unpack"),
     "Arrow views": (ARROW, lambda: _arrow(_overlapping_views()), "unpack"),

@@ -76,12 +76,13 @@ def _fit(rows: list[list[str]]) -> tuple[float, int]:
     if not rows or len(header := rows[first := _header_row(rows)]) == 1:
         return 0.5, 0
     alike = sum(len(row) == len(header) for row in rows[first:]) / (len(rows) - first)
-    worded = sum(not _NUMBER.fullmatch(cell) for cell in header) / len(header)
+    first_cells = header[: limits.COLUMNS]
+    worded = sum(not _NUMBER.fullmatch(cell) for cell in first_cells) / len(first_cells)
     return round(0.5 + alike + worded - first / 4, 1), len(header)
 
 
 def _filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(bool(cell.strip()) for cell in row[: limits.COLUMNS])
 
 
 def _header_row(rows: list[list[str]]) -> int:

@@ -120,7 +120,8 @@ def _from_msgpack(data: bytes) -> Any:
         _check_containers(next(counter))
         return _array(value) if isinstance(value, dict) else value
 
-    return msgpack.unpackb(data, object_hook=counted, list_hook=counted)
+    longest = limits.BODY_CONTAINERS
+    return msgpack.unpackb(data, object_hook=counted, list_hook=counted, max_array_len=longest)
 
 
 def _array(value: dict[Any, Any]) -> Any:

@@ -29,7 +29,7 @@ def from_arrow(data: bytes) -> pa.Table:
             raise InputError("send the Arrow stream uncompressed, or gzip all of it")
     table = codec.table_from_bytes(data)
     check_rows(len(table))
-    table.validate(full=True)
+    table.validate()
     return _admitted(table)
 
 
@@ -52,6 +52,7 @@ def from_parquet(data: bytes) -> pa.Table:
 
 def _admitted(table: pa.Table) -> pa.Table:
     check_unpacked(sum(_unpacked_size(chunk, 0) for c in table.columns for chunk in c.chunks))
+    table.validate(full=True)  # Only now, since this reads every value.
     return tables.to_table(tables.unnested(table))
 
 
