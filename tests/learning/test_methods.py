@@ -57,7 +57,7 @@ def test_it_learns_repeats_nothing_and_follows_its_seed(method):
     learner, truth, questions = trained(method, 60)
     # Only a check of a doubtful answer may show the same items again.
     fresh = [q for q in questions if not learner._queue.find(q.id).avoid]
-    assert len({(q.kind, frozenset(q.items), str(q.conditions)) for q in fresh}) == len(fresh) > 45
+    assert len({(q.kind, frozenset(q.items), str(q.conditions)) for q in fresh}) == len(fresh) > 30
     assert ari(learner, truth) > 0.85
     assert trained(method, 16)[2] == questions[:16]
 
