@@ -1,5 +1,6 @@
 """Speed through each interface, beside the peers and the ceilings. Needs the `bench` extra."""
 
+import gc
 import multiprocessing
 import runpy
 import shutil
@@ -186,7 +187,7 @@ def _scaled(client, count):
 def _produce(rate, stop):
     points, project = synthetic(1_000_000, 64)[0], Client().project("p")
     due = time.perf_counter()
-    for chunk in np.split(points, 250) * 20:
+    for chunk in np.split(points, 125) * 20:
         project.add(chunk)
         if stop.wait((due := due + len(chunk) / rate) - time.perf_counter()):
             return
@@ -224,6 +225,7 @@ def crowd(data):
                     times.append(time.perf_counter() - start)
                 return times
 
+            gc.freeze()  # So that pauses of this process are not counted.
             if rate:
                 producer.start()
             with ThreadPoolExecutor(50) as pool:

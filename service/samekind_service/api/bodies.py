@@ -7,7 +7,6 @@ import struct
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import count
 from typing import Annotated, Any, Literal
 
 import msgpack
@@ -114,11 +113,13 @@ def _check_containers(count: int) -> None:
 
 
 def _from_msgpack(data: bytes) -> Any:
-    counter = count(1)
+    found = 0
 
     def counted(value: Any) -> Any:
-        _check_containers(next(counter))
-        return _array(value) if isinstance(value, dict) else value
+        nonlocal found
+        if (found := found + 1) > limits.BODY_CONTAINERS:
+            _check_containers(found)
+        return _array(value) if type(value) is dict else value
 
     longest = limits.BODY_CONTAINERS
     return msgpack.unpackb(data, object_hook=counted, list_hook=counted, max_array_len=longest)

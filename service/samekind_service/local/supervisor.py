@@ -1,5 +1,6 @@
 """`samekind serve`: the API in this process, Redis and the workers as its children."""
 
+import gc
 import os
 import signal
 import socket
@@ -96,6 +97,7 @@ def _run(settings: Settings, stack: ExitStack, on_ready: Callable[[str], None]) 
     )
     host, port = listener.getsockname()[:2]
     on_ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+    gc.freeze()  # Or each full collection would walk every module, while requests wait.
     uvicorn.Server(config).run([listener])
 
 
