@@ -208,7 +208,7 @@ def _until_live():
 def crowd(data):
     """ms to answer and get the next question: 50 labelers, each once a second, while rows come"""
     points, labels = synthetic(1_000_000, 64)
-    for rate in (0, 200_000):
+    for rate in (0, 200_000, 500_000):
         with service():
             project = _trained(Client().create_project("p", ask="label"), points, labels)
             stop = multiprocessing.Event()

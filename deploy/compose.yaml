@@ -19,7 +19,8 @@ x-samekind: &samekind
 services:
   redis:
     image: valkey/valkey:8
-    command: [valkey-server, --appendonly, "yes", --appendfsync, always, --save, "", --maxmemory-policy, noeviction]
+    command: [valkey-server, --appendonly, "yes", --appendfsync, always, --save, "", --maxmemory-policy, noeviction,
+              --auto-aof-rewrite-min-size, 512mb, --rdbcompression, "no"]
     restart: unless-stopped
     volumes:
       - redis:/data

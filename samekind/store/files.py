@@ -14,6 +14,8 @@ from samekind import codec
 from samekind.features.tables import SEQ, vector_column
 
 _ELEMENTS = b"elements"
+_CACHED_BYTES = 4 << 20
+"""Larger segments come from a fast stream, which would fill the page cache with unread files."""
 
 
 class Files:
@@ -51,6 +53,8 @@ class Files:
             descriptor = os.open(path, os.O_RDONLY)
             try:
                 os.fsync(descriptor)
+                if os.fstat(descriptor).st_size > _CACHED_BYTES and hasattr(os, "posix_fadvise"):
+                    os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
             finally:
                 os.close(descriptor)
 

@@ -31,26 +31,28 @@ class Scorer(Worker):
 
     def step(self) -> None:
         scorers = sum(name.startswith(self.role) for name in roster.living(self.store))
-        start, worked = time.monotonic(), False
+        start, load = time.monotonic(), 0.0
         for project, state in self.store.states().items():  # One turn each: all get their share.
             try:
-                worked |= self._turn(project, state, max(scorers, 1))
+                load += self._turn(project, state, max(scorers, 1))
             except NotFoundError:
                 self.store.files.remove_folder(project.uid)
             except (OSError, UnavailableError) as error:
                 logs.event(WARNING, "shards wait", project=project.uid, cause=str(error))
                 project.report_fault(str(error))
-        if worked:
+        if load:
             self.worked += time.monotonic() - start
+        if 0 < load < 1:
             self.stopping.wait(start + _LINGER_SECONDS - time.monotonic())
-        self.presence.rung(0 if worked else 1)
+        self.presence.rung(0 if load else 1)
 
-    def _turn(self, project: Handle, state: State, scorers: int) -> bool:
+    def _turn(self, project: Handle, state: State, scorers: int) -> float:
+        """Returns the share of a full turn that there was to do."""
         if not state["backlog_bytes"]:
-            return False
+            return 0
         most = 2 if state.schema.having("text") else _SHARDS_PER_TURN
         if (turn := shards.take(project, self.name(), scorers, most)) is None:
-            return False
+            return 0
         table, summary = self._scored(project, turn)
         archive = Archive(project)
         segment = archive.write(turn.scorer, table.drop_columns([NOVELTY, RATING]))
@@ -58,7 +60,7 @@ class Scorer(Worker):
             archive.discard(segment)
         elif len(turn.shards) < 4 and state["watch_backup"] < time.time():
             archive.compact(turn.scorer)
-        return True
+        return len(turn.shards) / most
 
     def _scored(self, project: Handle, turn: shards.Turn) -> tuple[pa.Table, pa.Table | None]:
         state, table = project.state(), turn.items()

@@ -27,7 +27,7 @@ spec:
             {{- range splitList " " .Values.redis.bind }}
             - {{ quote . }}
             {{- end }}
-            {{- range $setting, $value := dict "port" .Values.redis.port "dir" "/data" "requirepass" "$(REDISCLI_AUTH)" "appendonly" "yes" "appendfsync" "always" "save" "" "maxmemory" .Values.redis.maxMemory "maxmemory-policy" "noeviction" "auto-aof-rewrite-min-size" "512mb" }}
+            {{- range $setting, $value := dict "port" .Values.redis.port "dir" "/data" "requirepass" "$(REDISCLI_AUTH)" "appendonly" "yes" "appendfsync" "always" "save" "" "maxmemory" .Values.redis.maxMemory "maxmemory-policy" "noeviction" "auto-aof-rewrite-min-size" "512mb" "rdbcompression" "no" }}
             - --{{ $setting }}
             - {{ quote $value }}
             {{- end }}

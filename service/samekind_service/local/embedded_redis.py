@@ -63,6 +63,7 @@ def server_command(folder: Path, socket: Path) -> list[str]:
         "dir": str(folder),
         **DURABLE,
         "save": "",
+        "rdbcompression": "no",  # Numbers hardly compress, and trying slows every rewrite.
         "auto-aof-rewrite-min-size": "512mb",  # Shards pass through; rewriting often only stalls.
     }
     return [server_program(), *(part for k, v in settings.items() for part in (f"--{k}", v))]
