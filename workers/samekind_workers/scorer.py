@@ -11,10 +11,10 @@ from samekind.features import text
 from samekind.features.tables import ID, NOVELTY, RATING
 from samekind.learning.model import scored
 from samekind.learning.sampling import summarize
-from samekind.store import published, roster, shards
+from samekind.store import published, roster, scale, shards
 from samekind.store.archive import Archive
 from samekind.store.connection import SCORERS_CHANNEL
-from samekind.store.projects import Handle, State
+from samekind.store.projects import Handle, State, attempts
 from samekind_workers.worker import Worker
 
 _SHARDS_PER_TURN = 24
@@ -22,19 +22,31 @@ _TRIES = 4
 """Shards that outlive this many scorers are archived without being scored."""
 _LINGER_SECONDS = 0.1
 """After a small turn, let shards gather, so that a steady stream gives larger segments."""
+_PEER_SECONDS = 2.0
 
 
 class Scorer(Worker):
     """Owns nothing but a cached model. If it dies, another takes its shards and starts again."""
 
     role, channel = "scorer", SCORERS_CHANNEL
+    _is_new = True
+
+    def _count_scorers(self) -> int:
+        """A new one waits briefly for the minimum, so those started together share the work."""
+        limits = scale.limits(self.store) if self._is_new else None
+        for _ in attempts(_PEER_SECONDS if limits else 0):
+            count = sum(name.startswith(self.role) for name in roster.living(self.store))
+            if limits and count >= limits.min:
+                break
+        self._is_new = False
+        return max(count, 1)
 
     def step(self) -> None:
-        scorers = sum(name.startswith(self.role) for name in roster.living(self.store))
+        scorers = self._count_scorers()
         start, load = time.monotonic(), 0.0
         for project, state in self.store.states().items():  # One turn each: all get their share.
             try:
-                load += self._turn(project, state, max(scorers, 1))
+                load += self._turn(project, state, scorers)
             except NotFoundError:
                 self.store.files.remove_folder(project.uid)
             except (OSError, UnavailableError) as error:
