@@ -1,4 +1,4 @@
-"""The fault run: `python tests/faults.py [KILLS [SEED]]`. It takes about six seconds a kill.
+"""The fault run: `python tests/faults.py [KILLS [SEED]]`. It takes five to ten seconds a kill.
 
 Producers and labelers keep working while parts of the service are killed. Afterwards every
 acknowledged item must be exported once, and every acknowledged answer must count once.
