@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from samekind.arrays import Floats
-from samekind.learning.evidence import NEVER, Evidence
+from samekind.learning.evidence import Evidence
 from samekind.learning.reliability import USUAL_ERROR_RATE
 
 _FAR_DUPLICATES = 0.2
@@ -28,14 +28,10 @@ def duplicate_odds(evidence: Evidence, prior: Floats) -> Floats:
     affinity = (affinity + 1e-12) * others
     affinity *= (1 - _FAR_DUPLICATES) / affinity.sum(1, keepdims=True)
     affinity += _FAR_DUPLICATES * others / (groups - 1)
-    # Where labelers are known to err, even an early group may be a slip, and two halves of one
-    # kind gather wrong "different" answers as they grow.
-    errors = max(evidence.slip - USUAL_ERROR_RATE, 0)
-    sizes = np.bincount(evidence.columns[evidence.columns >= 0], minlength=groups)
-    excused = np.minimum(errors * np.add.outer(sizes, sizes) / 2, -evidence.between / 2)
-    against = -evidence.between - np.where(evidence.between > -NEVER, excused, 0)
-    likely = affinity * (evidence.slip / (1 - evidence.slip)) ** against
+    likely = affinity * (evidence.slip / (1 - evidence.slip)) ** -evidence.between
     unrefuted = likely.sum(1)
+    # Where labelers are known to err, even an early group may be a slip.
+    errors = max(evidence.slip - USUAL_ERROR_RATE, 0)
     repeats = np.maximum(1 - _chance_of_new(evidence, unrefuted), 3 * errors)
     return likely * (repeats / (1 - repeats + repeats * unrefuted))[:, None]
 

@@ -10,6 +10,8 @@ from samekind.arrays import Floats, Indices, Mask
 from samekind.learning import hierarchy
 from samekind.learning.links import is_name
 from samekind.learning.neighborhoods import Neighborhood, Neighborhoods
+from samekind.learning.refusals import excused, refusals
+from samekind.learning.reliability import USUAL_ERROR_RATE
 from samekind.learning.space import Space
 from samekind.options import Options
 
@@ -42,7 +44,7 @@ class Evidence:
     soft: Mask
     """The rows whose votes come from a rule, a parent's name or an inference. None is placed."""
     between: Floats
-    """(groups, groups): the net count of answers on each pair. Two names are far apart."""
+    """(groups, groups): the net count of telling answers on each pair. Two names are apart."""
     slip: float
     """The share of answers that are wrong."""
     inferred: int = 0
@@ -88,7 +90,8 @@ class Evidence:
                         sponsors[index] = space.row_of.get(other, -1)
         rows = np.array([space.row_of[key] for key in keys], np.int64)
         weights[space.seqs[rows] < change] = OUTDATED
-        between, slip = _between(column_of), hoods.reliability.error_rate()
+        slip = hoods.reliability.error_rate()
+        between = _between(hoods, column_of, slip)
         return cls(groups, column_of, rows, columns, votes, sponsors, weights, soft, between, slip)
 
     def extended(self, space: Space, infer: Inference, room: int) -> Self:
@@ -116,14 +119,22 @@ class Evidence:
         return np.where(self.columns[:, None] >= 0, own, self.votes >= 0)
 
 
-def _between(column_of: dict[Neighborhood, int]) -> Floats:
+def _between(hoods: Neighborhoods, column_of: dict[Neighborhood, int], slip: float) -> Floats:
     between = np.zeros((len(column_of), len(column_of)))
     for group, column in column_of.items():
         rivals = [rival for rival in group.net if rival in column_of]
         between[column, [column_of[rival] for rival in rivals]] = [group.net[r] for r in rivals]
     named = np.array([group.name is not None for group in column_of], bool)
+    between = np.minimum(between, 0)
+    if slip > USUAL_ERROR_RATE and not named.all():
+        counts = np.zeros_like(between)
+        for group, column in column_of.items():
+            for link in (x for key in group.members for x in refusals(key, hoods.links[key])):
+                if (other := column_of.get(hoods.of[link.partner])) is not None:
+                    counts[column, other] += 1
+        between += excused(counts + counts.T, np.array([len(g.members) for g in column_of]), slip)
     between[np.outer(named, named) | np.eye(len(named), dtype=bool)] = -NEVER
-    return between.clip(-NEVER, 0)
+    return between.clip(-NEVER, 1)
 
 
 def _parents(groups: list[Neighborhood]) -> dict[Neighborhood, dict[Neighborhood, float]]:

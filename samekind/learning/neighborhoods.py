@@ -16,6 +16,7 @@ from samekind.learning.links import (
     witness,
 )
 from samekind.learning.partition import TIE, partition, pulls_on
+from samekind.learning.refusals import refusals
 from samekind.learning.reliability import Reliability
 from samekind.questions import Answer
 
@@ -239,12 +240,13 @@ class Neighborhoods:
         nodes = [node for node in before if node in self.links]
         links = _in_order({link for node in nodes for link in self.links[node]})
         weights = self.reliability.weights()
-        inner = [
-            (link.subject, link.partner, link.sign * weights.get(link.labeler, 1.0))
+        inner = {
+            link: (link.subject, link.partner, link.sign * weights.get(link.labeler, 1.0))
             for link in links
             if link.subject in before and link.partner in before
-        ]
-        new = [self._create(part) for part in partition(nodes, inner, is_name)]
+        }
+        refused = [inner[x] for n in nodes for x in refusals(n, self.links[n]) if x in inner]
+        new = [self._create(p) for p in partition(nodes, [*inner.values()], refused, is_name)]
         for link in links:
             a, b = self.of[link.subject], self.of[link.partner]
             self._mark(link, overruled=(a is b) != (link.sign > 0))

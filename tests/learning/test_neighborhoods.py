@@ -1,9 +1,13 @@
 from itertools import combinations, count
 
+import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from samekind import Learner
 from samekind.learning.neighborhoods import Neighborhoods
+from samekind.learning.refusals import excused
 from samekind.questions import Answer, Query
 
 serials = count()
@@ -71,6 +75,47 @@ def test_an_item_with_mixed_answers_changes_sides_without_fusing_them():
     log = [said("x", True, "a"), said("b", False, "a"), said("c", True, "b"), said("d", True, "a")]
     hoods = derived(*log, said("x", True, "b"), said("x", True, "c"))
     assert groups(hoods) == {"group-1": {"a", "d"}, "group-2": {"b", "c", "x"}}
+
+
+def two_halves():
+    """Sixteen items in each, seven of which were refused by the first before they joined."""
+    log = [said("b0", False, "a0"), *(said(f"b{n}", False, "a0") for n in range(1, 7))]
+    return log + [said(f"{half}{n}", True, f"{half}0") for half in "ab" for n in range(1, 16)]
+
+
+def test_repeated_direct_answers_merge_groups_that_only_refusals_keep_apart():
+    checks = [said(f"b{n}", True, f"a{n}") for n in range(10, 16)]
+    assert len(groups(derived(*two_halves(), *checks[:2]))) == 2
+    assert len(groups(derived(*two_halves(), *checks))) == 1
+    assert len(groups(derived(*two_halves(), *checks, *map(undone, checks[2:])))) == 2
+
+
+def test_a_direct_different_counts_in_full_against_a_merge():
+    checks = [said(f"b{n}", n > 10, f"a{n}") for n in range(7, 16)]
+    assert len(groups(derived(*two_halves(), *checks))) == 2
+
+
+def test_a_learner_mends_a_kind_that_errors_have_long_kept_split():
+    rng = np.random.default_rng(0)
+    learner = Learner()
+    learner.add(rng.normal(size=(600, 4)) + 12 * (np.arange(600) >= 400)[:, None])
+    pairs = [(200, 0, False), (400, 0, False), (400, 200, False)]
+    pairs += [(n, 0, False) for n in range(201, 211)]
+    pairs += [(first + n, first, True) for first in (0, 200, 400) for n in range(1, 50)]
+    pairs += [(n, 401, n > 411) for n in range(402, 440)]  # Checks, of which some are wrong.
+    pairs += [(n, 420, True) for n in range(402, 412)]
+    learner.import_answers([{"id": a, "other_id": b, "same": same} for a, b, same in pairs])
+    assert learner.status()["groups"] == 3
+    for _ in range(40):
+        [question] = learner.ask()
+        learner.tell(question, len({int(item) < 400 for item in question.items}) == 1)
+    assert learner.status()["groups"] == 2
+
+
+@pytest.mark.parametrize(("refused", "least", "most"), [(12, 11.9, 12), (50, 0, 35), (1, 0, 0)])
+def test_refusals_are_excused_only_at_about_the_rate_of_errors(refused, least, most):
+    found = excused(refused * (1 - np.eye(2)), np.array([60, 60]), slip=0.1)
+    assert least <= found[0, 1] == found[1, 0] <= most
 
 
 def test_ids_stay_when_groups_merge_or_lose_their_founder():
