@@ -22,16 +22,13 @@ from samekind.learning.neighborhoods import Neighborhood, Neighborhoods
 from samekind.learning.planner import Situation, plan
 from samekind.learning.quality import Quality, estimate_quality
 from samekind.learning.rating import Rater
-from samekind.learning.sampling import CAPACITY
+from samekind.learning.sampling import CAPACITY, NOVEL
 from samekind.learning.schedule import TEAM, Schedule
 from samekind.learning.strategies.scene import Scene
 from samekind.learning.working_set import WorkingSet
 from samekind.options import UNASSIGNED, Options
 from samekind.questions import Answer, Query, Record
 from samekind.results import VIEW
-
-_NOVEL = 4.0
-"""An item this many times further from the model than is usual may be of a new kind."""
 
 
 class Core:
@@ -84,7 +81,7 @@ class Core:
         self._working.offer(candidates, self.schema)
         self.seen = max(self.seen, pc.max(candidates[SEQ]).as_py() + 1)
         self._schedule.arrived += len(candidates)
-        self._schedule.novel += int((candidates[NOVELTY].to_numpy() > _NOVEL).sum())
+        self._schedule.novel += int((candidates[NOVELTY].to_numpy() > NOVEL).sum())
         self._model = None
         if len(self._working) > 3 * CAPACITY:
             self.held()

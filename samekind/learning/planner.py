@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from samekind.arrays import Floats, Mask
+from samekind.features.tables import NOVELTY
 from samekind.learning import checks
 from samekind.learning.batches import BATCH_RULES
 from samekind.learning.beliefs import posterior
@@ -15,6 +16,7 @@ from samekind.learning.checks import Want
 from samekind.learning.neighborhoods import Neighborhoods
 from samekind.learning.phrasing import Phraser
 from samekind.learning.rating import Rater
+from samekind.learning.sampling import NOVEL
 from samekind.options import Options
 from samekind.questions import Query
 
@@ -210,7 +212,9 @@ class Planner:
 
     def _checks(self, count: int) -> Iterator[Want]:
         spare = count + len(self._busy) + len(self._given_up)
-        yield from checks.placements(self.beliefs, spare, self._rows(self._reviewed))
+        # A novel item may belong to none of the groups, so its last comparison is not inferred.
+        novel = np.flatnonzero(self._space.items[NOVELTY].to_numpy() > NOVEL).tolist()
+        yield from checks.placements(self.beliefs, spare, self._rows(self._reviewed) + novel)
         yield from checks.doubtful_members(self.beliefs, spare)
         if not self._compares:
             yield from checks.nameless_groups(self.beliefs)

@@ -10,6 +10,8 @@ from samekind.features.tables import CONFIDENCE, GROUP, ID, NOVELTY, RATING, SEQ
 CAPACITY = 4096
 """Rows in the working set."""
 RECENT = 256
+NOVEL = 4.0
+"""An item this many times further from the model than is usual may be of a new kind."""
 _NOTABLE = 16
 _HORIZON = 2.0**15
 

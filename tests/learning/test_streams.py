@@ -74,12 +74,12 @@ def test_a_long_stream_sorted_by_group_is_learned_from_a_bounded_sample():
     assert ari(learner, truth) > 0.99
 
 
-@pytest.mark.parametrize("ask", ["label", "pair"])
-def test_a_new_rare_kind_gets_a_group_and_the_others_keep_their_ids(ask):
+@pytest.mark.parametrize(("ask", "seed"), [("label", 0), ("pair", 0), ("pair", 2)])
+def test_a_new_rare_kind_gets_a_group_and_the_others_keep_their_ids(ask, seed):
     points, truth = blobs(30_000, groups=5, width=8)
     rare = np.array([name == "kind 4" for name in truth.values()])
     common = np.flatnonzero(~rare)
-    learner = Learner(ask=ask)
+    learner = Learner(ask=ask, seed=seed)
     learner.add(points[common[:20_000]], ids=common[:20_000])
     answer(learner, truth, 60)
     before = groups_of(learner)
