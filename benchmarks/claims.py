@@ -19,9 +19,9 @@ from scipy import stats
 from sklearn.metrics import normalized_mutual_info_score, pair_confusion_matrix
 
 from samekind import Learner
-from samekind.features import cells
-from samekind.learning.clusterers.kmeans import ConstrainedKMeans, Constraints
-from samekind.simulation import Team, rehearsal, reply, score
+from samekind.data import cells
+from samekind.learning.clusterers.constrained_kmeans import ConstrainedKMeans, Constraints
+from samekind.simulation import Team, reply, score, simulate
 
 SEEDS, ROWS = range(10), 800
 UCI = ("breast", "digits389", "ecoli", "glass", "heart", "parkinsons", "segment", "wine")
@@ -57,7 +57,7 @@ def _run(data, trial, options, name, seed):
     table = rows.append_column("label", pa.array(truth.values()))
     hint = {"n_groups": len(set(truth.values()))} if trial.hinted else {}
     stops, results = (0, *trial.stops), []
-    steps = rehearsal(table, "label", Team(1, trial.batch), stops, seed=seed, **options, **hint)
+    steps = simulate(table, "label", Team(1, trial.batch), stops, seed=seed, **options, **hint)
     learner, truth = next(steps)
     known = list(truth.items())[: round(trial.start * len(truth))]
     learner.import_answers([{"id": item, "label": label} for item, label in known])

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from samekind import Client
-from samekind.features import tables
-from samekind.files.reading import ReadOptions, read_file
+from samekind.data import tables
+from samekind.data.files.reading import ReadOptions, read_file
 from samekind.simulation import reply
 
 COMMAND = [sys.executable, "-m", "samekind_service"]

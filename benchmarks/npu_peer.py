@@ -6,7 +6,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from sklearn.preprocessing import scale
 
 from samekind import Learner
-from samekind.features import cells
+from samekind.data import cells
 
 QUESTIONS = 100
 

@@ -16,7 +16,7 @@ from harness import Truth, answer, command, main, seconds, service, synthetic
 from threadpoolctl import threadpool_limits
 
 from samekind import Client, Learner
-from samekind.features import items, tables
+from samekind.data import items, tables
 from samekind.learning.strategies import STRATEGIES
 from samekind.simulation import reply
 

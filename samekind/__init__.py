@@ -16,9 +16,9 @@ from samekind.errors import (
 )
 
 if TYPE_CHECKING:
-    from samekind.client import Client
-    from samekind.learner import Learner
-    from samekind.learning.model import Model
+    from samekind.client.client import Client
+    from samekind.local.learner import Learner
+    from samekind.model.model import Model
     from samekind.questions import Question
 
 __all__ = [
@@ -39,9 +39,9 @@ __all__ = [
 
 # Imported on first use, so that `samekind --help` loads neither NumPy nor Arrow.
 _MODULES = {
-    "Client": "samekind.client",
-    "Learner": "samekind.learner",
-    "Model": "samekind.learning.model",
+    "Client": "samekind.client.client",
+    "Learner": "samekind.local.learner",
+    "Model": "samekind.model.model",
     "Question": "samekind.questions",
 }
 

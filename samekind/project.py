@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from samekind.files import writing
-from samekind.learning.model import Model
+from samekind.data.files import writing
+from samekind.model.model import Model
 from samekind.questions import Question
 
 

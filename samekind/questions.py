@@ -9,10 +9,10 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from samekind import limits
-from samekind.conditions import Condition
+from samekind.data.conditions import Condition
+from samekind.data.schema import FEATURES, Schema
+from samekind.data.tables import ID, KEY
 from samekind.errors import InputError, quoted
-from samekind.features.schema import FEATURES, Schema
-from samekind.features.tables import ID, KEY
 from samekind.options import UNASSIGNED, Options, fold
 
 Value = bool | str | tuple[str, ...] | dict[str, float] | None
@@ -48,7 +48,7 @@ def _with_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Query:
+class PlannedQuestion:
     """A question as the learner plans and stores it.
 
     Items are named by key, a digest of id and content, so the log holds nothing of an item that
@@ -108,7 +108,7 @@ class Answer:
     "late" one came after another labeler's: it is kept but does not count.
     """
 
-    query: Query
+    query: PlannedQuestion
     value: Value
     labeler: str
     time: float
@@ -129,7 +129,7 @@ class Answer:
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(**{**_with_tuples(stored), "query": Query.of(stored["query"])})
+        return cls(**{**_with_tuples(stored), "query": PlannedQuestion.of(stored["query"])})
 
 
 def checked_value(kind: str, value: object, options: Options, shown: Sequence[Record]) -> Value:

@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import adjusted_rand_score
 
-from samekind.conditions import matching
+from samekind.data import cells
+from samekind.data.conditions import matching
+from samekind.data.schema import Schema
 from samekind.errors import InputError, RowError
-from samekind.features import cells, text
+from samekind.features import text
 from samekind.features.featurizer import Featurizer
-from samekind.features.schema import Schema
-from samekind.learner import Learner
+from samekind.local.learner import Learner
 from samekind.options import Options, fold
 from samekind.questions import Question
 
@@ -77,7 +78,7 @@ def checkpoints(questions: int) -> list[int]:
     return sorted({max(1, round(questions * step / 10)) for step in range(1, 11)})
 
 
-def rehearsal(
+def simulate(
     table: pa.Table, truth_column: str, team: Team, stops: list[int], **options: Any
 ) -> Iterator[tuple[Learner, dict[str, str]]]:
     """The learner after each number of questions in `stops`, and the truth by id."""
@@ -112,5 +113,5 @@ def learning_curve(
     """The score over all rows after each number of questions in `stops`."""
     return [
         score(learner.assignments(), truth, learner.options.ask)
-        for learner, truth in rehearsal(table, truth_column, team, stops, **options)
+        for learner, truth in simulate(table, truth_column, team, stops, **options)
     ]

@@ -9,8 +9,8 @@ from support import Server
 
 from samekind import Learner
 from samekind.store.projects import Store, attempts
-from samekind_service.local import embedded_redis
-from samekind_service.local.children import Child
+from samekind_service.launcher import embedded_redis
+from samekind_service.launcher.children import Child
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")

@@ -21,7 +21,7 @@ from ray_nodes import RayNodes
 from support import COMMAND, TOKEN, blobs, eventually, free_port, responds
 
 from samekind import Client
-from samekind_service.local import embedded_redis
+from samekind_service.launcher import embedded_redis
 
 VICTIMS = ("scorer", "learner", "coordinator", "api", "redis")
 RESUME_SECONDS = 30

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from samekind import limits
-from samekind.connection import ARROW
+from samekind.client.http import ARROW
 
 JSON, CSV, PARQUET = "application/json", "text/csv", "application/vnd.apache.parquet"
 ROWS = limits.BODY_ROWS + 1

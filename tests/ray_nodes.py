@@ -9,8 +9,8 @@ from pathlib import Path
 
 import psutil
 
-from samekind_service.local import tether
-from samekind_workers.cluster import keep_local
+from samekind_service.launcher import exit_with_parent
+from samekind_workers.ray_start import keep_local
 
 
 class RayNodes:
@@ -31,7 +31,7 @@ class RayNodes:
         return self
 
     def __exit__(self, *_):
-        tether.kill_session(self._process.pid)
+        exit_with_parent.kill_session(self._process.pid)
         self._process.communicate()
         self._scratch.cleanup()
 

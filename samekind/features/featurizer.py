@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from samekind.arrays import Floats, Indices
-from samekind.features import cells, pictures, tables
-from samekind.features.schema import FEATURES, Column, Schema
-from samekind.features.tables import EMBEDDING
+from samekind._util.arrays import Floats, Indices
+from samekind.data import cells, tables
+from samekind.data.schema import FEATURES, Column, Schema
+from samekind.data.tables import EMBEDDING
+from samekind.features import hog
 
 _VOCABULARY = 64
 _CLIP = 12.0
@@ -23,7 +24,7 @@ _NAMED_ELEMENTS = 64
 _SPAN = 8192
 
 
-class Origin(NamedTuple):
+class FeatureSpan(NamedTuple):
     """Where some features come from: a column, one value of a short vector, a picture or a text."""
 
     name: str
@@ -58,7 +59,7 @@ class _Block:
         spans = np.ptp(values, axis=0)
         spans = spans[spans > 0]
         shared = len(spans) >= _WIDE and bool(spans.max() < 4 * np.median(spans))
-        side = pictures.picture_side(values) if shared else 0
+        side = hog.picture_side(values) if shared else 0
         tailed = np.zeros(0, np.int64) if shared else _heavy_tails(values)
         fill[tailed] = (
             np.nanmedian(np.where(missing, np.nan, values)[:, tailed], 0) if len(tailed) else 0
@@ -113,7 +114,7 @@ def _heavy_tails(values: Floats) -> Indices:
 
 def _shaped(values: Floats, fill: Floats, tailed: Indices, spread: Floats, side: int) -> Floats:
     if side:
-        return pictures.edge_directions(values, side)
+        return hog.edge_directions(values, side)
     if len(tailed):
         values = values.copy(order="K")
         relative = (values[:, tailed] - fill[tailed].astype(np.float64)) / spread
@@ -150,16 +151,16 @@ class Featurizer:
             for block in self.blocks
         )
 
-    def origins(self) -> list[Origin]:
+    def origins(self) -> list[FeatureSpan]:
         """In the order of the features."""
-        found: list[Origin] = []
+        found: list[FeatureSpan] = []
 
         def add(
             name: str, role: str, width: int, *columns: str, element: int | None = None
         ) -> None:
             start = found[-1].features.stop if found else 0
             found.append(
-                Origin(name, role, columns or (name,), element, slice(start, start + width))
+                FeatureSpan(name, role, columns or (name,), element, slice(start, start + width))
             )
 
         for block in self.blocks:

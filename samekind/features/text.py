@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from samekind.arrays import Floats
+from samekind._util.arrays import Floats
+from samekind.data import tables
+from samekind.data.schema import Schema
 from samekind.errors import UnavailableError
-from samekind.features import tables
-from samekind.features.schema import Schema
 
 _MAX_TOKENS = 256
 _TOKENS_PER_RUN = 1024

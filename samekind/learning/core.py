@@ -7,28 +7,28 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from samekind.arrays import Mask
-from samekind.features import items, tables
-from samekind.features.schema import Schema
-from samekind.features.tables import ID, KEY, NOVELTY, SEQ
-from samekind.learning import trend
-from samekind.learning.beliefs import Beliefs
-from samekind.learning.distill import Distiller
-from samekind.learning.evidence import standing_groups
-from samekind.learning.fitting import Fitter, Prepared, fitted_keys
-from samekind.learning.hierarchy import Family
-from samekind.learning.model import Model
-from samekind.learning.neighborhoods import Neighborhood, Neighborhoods
-from samekind.learning.planner import Situation, plan
-from samekind.learning.quality import Quality, estimate_quality
+from samekind._util.arrays import Mask
+from samekind.data import items, tables
+from samekind.data.schema import Schema
+from samekind.data.tables import ID, KEY, NOVELTY, SEQ
+from samekind.learning.constraints.neighborhoods import Neighborhood, Neighborhoods
+from samekind.learning.fitter import Fitter, Prepared, fitted_keys
+from samekind.learning.inference import detrended_ridge
+from samekind.learning.inference.distill import Distiller
+from samekind.learning.inference.posterior import Beliefs
+from samekind.learning.inference.quality import Quality, estimate_quality
+from samekind.learning.inference.training_set import standing_groups
+from samekind.learning.planning.planner import Situation, plan
 from samekind.learning.rating import Rater
-from samekind.learning.sampling import CAPACITY, NOVEL
-from samekind.learning.schedule import TEAM, Schedule
-from samekind.learning.strategies.scene import Scene
-from samekind.learning.working_set import WorkingSet
+from samekind.learning.refresh import TEAM, Schedule
+from samekind.learning.representation.working_set import WorkingSet
+from samekind.learning.strategies.base import Scene
+from samekind.model.hierarchy import Family
+from samekind.model.model import Model
+from samekind.model.summary import CAPACITY, NOVEL
 from samekind.options import UNASSIGNED, Options
-from samekind.questions import Answer, Query, Record
-from samekind.results import VIEW
+from samekind.questions import Answer, PlannedQuestion, Record
+from samekind.results.assignments import VIEW
 
 
 class Core:
@@ -66,7 +66,7 @@ class Core:
         self._distiller: Distiller | None = None
         self._loss = 0.0
         self._shown: set[str] = set()
-        self._offered: list[Query] = []
+        self._offered: list[PlannedQuestion] = []
         self._unheld: list[Record] = []
         self._stale = self._must_refresh = False
         self._schedule = Schedule()
@@ -190,7 +190,9 @@ class Core:
     def features_used(self) -> Mask | None:
         return self._fitter.clusterer.features_used
 
-    def plan(self, count: int, pending: Sequence[Query], labelers: int = 1) -> list[Query]:
+    def plan(
+        self, count: int, pending: Sequence[PlannedQuestion], labelers: int = 1
+    ) -> list[PlannedQuestion]:
         """The best `count` questions, given those that are open. Fewer if there are no more."""
         self._team = max(len(pending), labelers)
         # The last plan is still on offer, so its items must outlast a refresh too.
@@ -207,7 +209,7 @@ class Core:
         self._offered = queries[:512]
         return queries
 
-    def is_settled(self, query: Query) -> bool:
+    def is_settled(self, query: PlannedQuestion) -> bool:
         """Whether other answers have made this question pointless. A check never is."""
         known = query.kind != "rule" and all(key in self.hoods.of for key in query.keys)
         if query.avoid or not known:
@@ -234,7 +236,7 @@ class Core:
             else:
                 self._seen_when_drained = self.seen
 
-    def _planned(self, count: int, pending: Sequence[Query]) -> list[Query]:
+    def _planned(self, count: int, pending: Sequence[PlannedQuestion]) -> list[PlannedQuestion]:
         if (beliefs := self.beliefs()) is None:
             return []
         watched = self._fitter.drift.watched(beliefs.space.seqs)
@@ -256,7 +258,7 @@ class Core:
         beliefs = self.beliefs() if self.hoods.groups else None
         if self._model is None and beliefs is not None and beliefs.evidence.groups:
             names = [self.hoods.group_id(group) for group in beliefs.evidence.groups]
-            latest = self._working.latest(trend.WINDOW, self.schema)
+            latest = self._working.latest(detrended_ridge.WINDOW, self.schema)
             if self._distiller is None or self._distiller.space is not beliefs.space:
                 self._distiller = Distiller(beliefs.space)
             rater = self._rater_of(beliefs)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from samekind.arrays import Floats, Indices
+from samekind._util.arrays import Floats, Indices
 
 NEIGHBORS = 10
 _TILE = 256

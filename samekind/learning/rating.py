@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from samekind.arrays import Floats
-from samekind.learning.formulas import Formula, Rows
+from samekind._util.arrays import Floats
 from samekind.learning.strategies import STRATEGIES
-from samekind.learning.strategies.scene import Scene
+from samekind.learning.strategies.base import Scene
+from samekind.model.acquisition import Formula, Rows
 
 
 class Rater:

@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any, Literal, NamedTuple
 
 from samekind.errors import NotFoundError, UnauthorizedError
-from samekind.store.projects import Handle, Store
+from samekind.store.projects import ProjectStore, Store
 
 Role = Literal["admin", "producer", "labeler"]
 OWNER = "owner"
@@ -25,23 +25,23 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def _new_secret(project: Handle) -> str:
+def _new_secret(project: ProjectStore) -> str:
     return f"{project.uid}.{secrets.token_urlsafe(24)}"
 
 
-def _project_of(store: Store, secret: str) -> Handle:
+def _project_of(store: Store, secret: str) -> ProjectStore:
     uid = secret.partition(".")[0]
-    return Handle(store, uid if uid.isascii() and uid.isalnum() else "none")
+    return ProjectStore(store, uid if uid.isascii() and uid.isalnum() else "none")
 
 
-def invite(project: Handle, name: str, role: Role) -> dict[str, str]:
+def invite(project: ProjectStore, name: str, role: Role) -> dict[str, str]:
     code = _new_secret(project)
     entry = {"role": role, "project": name, "time": time.time()}
     project.redis.hset(project.key("invites"), _digest(code), json.dumps(entry))
     return {"id": _digest(code), "code": code}
 
 
-def invites(project: Handle) -> list[dict[str, Any]]:
+def invites(project: ProjectStore) -> list[dict[str, Any]]:
     holders = [json.loads(entry) for entry in project.redis.hvals(project.key("tokens"))]
     found = [
         {"id": id_.decode(), **json.loads(entry)}
@@ -52,7 +52,7 @@ def invites(project: Handle) -> list[dict[str, Any]]:
     return sorted(found, key=lambda entry: entry["time"])
 
 
-def revoke(project: Handle, id_: str) -> None:
+def revoke(project: ProjectStore, id_: str) -> None:
     """Also ends every token that the invitation gave."""
     if not project.redis.hdel(project.key("invites"), id_):
         raise NotFoundError("there is no such invitation")

@@ -10,9 +10,9 @@ from uuid import uuid4
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from samekind.features import tables
-from samekind.features.tables import ID, SEQ
-from samekind.store.projects import Handle
+from samekind.data import tables
+from samekind.data.tables import ID, SEQ
+from samekind.store.projects import ProjectStore
 
 _SMALL_BYTES = 1 << 20
 _FAN_IN = 16
@@ -32,7 +32,7 @@ class Segment(NamedTuple):
 
 
 class Archive:
-    def __init__(self, project: Handle) -> None:
+    def __init__(self, project: ProjectStore) -> None:
         self._project, self._files, self._folder = project, project.store.files, project.uid
 
     def segments(self) -> list[Segment]:

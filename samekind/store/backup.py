@@ -11,10 +11,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from samekind import codec
+from samekind._util import codec
 from samekind.errors import ConflictError, InputError, UnavailableError
 from samekind.store.connection import PROJECT_KEYS, PROJECTS_KEY
-from samekind.store.projects import Handle, Store
+from samekind.store.projects import ProjectStore, Store
 
 _PROJECT, _DIGEST = "project.msgpack", "sha256"
 _MEMBER = re.compile(r"([0-9a-f]+)/(project\.msgpack|[\w-]+\.\w+\.parquet)")
@@ -30,7 +30,7 @@ _READS: dict[str, tuple[Any, ...]] = {
 }
 
 
-def dump(projects: Mapping[str, Handle]) -> Iterator[bytes]:
+def dump(projects: Mapping[str, ProjectStore]) -> Iterator[bytes]:
     """The file, a piece at a time. The service goes on meanwhile."""
     digest = hashlib.sha256()
     for name, project in projects.items():
@@ -46,7 +46,7 @@ def _packed(member: str, data: bytes) -> bytes:
     return info.tobuf() + data + bytes(-len(data) % tarfile.BLOCKSIZE)
 
 
-def _members(name: str, project: Handle) -> Iterator[tuple[str, bytes]]:
+def _members(name: str, project: ProjectStore) -> Iterator[tuple[str, bytes]]:
     project.run("watch", "backup", _HOLD_SECONDS)  # No segments are joined while this lasts.
     held, read = time.monotonic(), project.redis.pipeline()
     for key, kind in _KINDS.items():
@@ -98,13 +98,13 @@ def restore(store: Store, path: Path, only: list[str]) -> list[str]:
     store.empty_trash()
     for uid, name, data in _read(path):
         if uid in found and name == _PROJECT:
-            _write(Handle(store, uid), **codec.unpack("backup", data))
+            _write(ProjectStore(store, uid), **codec.unpack("backup", data))
         elif uid in found:
             store.files.write_bytes(uid, name, data)
     return sorted(found.values())
 
 
-def _write(project: Handle, name: str, values: dict[str, Any]) -> None:
+def _write(project: ProjectStore, name: str, values: dict[str, Any]) -> None:
     def write_if_absent(transaction: Any) -> None:
         if transaction.hexists(PROJECTS_KEY, name):
             raise ConflictError(f"project {name!r} was created during the restore")

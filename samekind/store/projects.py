@@ -12,13 +12,13 @@ from uuid import uuid4
 
 import redis
 
-from samekind import codec
+from samekind._util import codec
+from samekind.data.schema import Schema
 from samekind.errors import ConflictError, InputError, NotFoundError, UnavailableError, quoted
-from samekind.features.schema import Schema
 from samekind.options import Options
 from samekind.store import connection
 from samekind.store.connection import DURABLE, FORMAT_KEY, PROJECTS_KEY, TRASH_KEY
-from samekind.store.files import Files
+from samekind.store.segment_files import Files
 
 T = TypeVar("T")
 _ROOM_FOR_SHARDS = 0.7
@@ -57,7 +57,7 @@ class State:
 
 
 @dataclass(frozen=True)
-class Handle:
+class ProjectStore:
     """One project's keys. They are named by uid, so a name can be used again after a deletion."""
 
     store: "Store"
@@ -151,11 +151,11 @@ class Store:
             )
         return self._nearly_full
 
-    def projects(self) -> dict[str, Handle]:
+    def projects(self) -> dict[str, ProjectStore]:
         found = sorted(self.redis.hgetall(PROJECTS_KEY).items())
-        return {name.decode(): Handle(self, uid.decode()) for name, uid in found}
+        return {name.decode(): ProjectStore(self, uid.decode()) for name, uid in found}
 
-    def states(self) -> dict[Handle, State]:
+    def states(self) -> dict[ProjectStore, State]:
         """Of every project, in one round trip."""
         projects, read = self.projects().values(), self.redis.pipeline(transaction=False)
         for project in projects:
@@ -164,18 +164,18 @@ class Store:
             p: State(fields) for p, fields in zip(projects, read.execute(), strict=True) if fields
         }
 
-    def open(self, name: str) -> Handle:
+    def open(self, name: str) -> ProjectStore:
         if (uid := _NAME.fullmatch(name) and self.redis.hget(PROJECTS_KEY, name)) is None:
             raise NotFoundError(f"there is no project {quoted(name)}")
-        return Handle(self, uid.decode())
+        return ProjectStore(self, uid.decode())
 
-    def create(self, name: str, given: dict[str, Any]) -> Handle:
+    def create(self, name: str, given: dict[str, Any]) -> ProjectStore:
         """May be repeated, as long as the options that are given agree with the project's."""
         if not _NAME.fullmatch(name):
             raise InputError(
                 "a project's name is 1 to 100 letters, digits, spaces, '.', '_' or '-'"
             )
-        options, new = Options.of(**given), Handle(self, uuid4().hex[:16])
+        options, new = Options.of(**given), ProjectStore(self, uuid4().hex[:16])
         state = {"uid": new.uid, "options": options.model_dump_json(), "schema": "[]"}
 
         def create_if_absent(transaction: Any) -> None:

@@ -10,13 +10,14 @@ from uuid import uuid4
 
 import pyarrow as pa
 
-from samekind import codec, results
+from samekind._util import codec
+from samekind.data.tables import ID, SEQ
 from samekind.errors import UnavailableError
-from samekind.features.tables import ID, SEQ
-from samekind.learning.model import Model
+from samekind.model.model import Model
+from samekind.results import assignments
 from samekind.store.archive import Archive
-from samekind.store.projects import Handle, State
-from samekind.store.queue import Queue
+from samekind.store.projects import ProjectStore, State
+from samekind.store.question_queue import QuestionQueue
 
 _NO_REPORT = {
     "groups": 0,
@@ -29,40 +30,40 @@ _NO_REPORT = {
 }
 
 
-def newest(project: Handle, state: State) -> tuple[Model | None, pa.Table]:
+def newest(project: ProjectStore, state: State) -> tuple[Model | None, pa.Table]:
     """The model and the view that overrides it."""
     return _fetch(project, state["version"])
 
 
 @lru_cache(16)
-def _fetch(project: Handle, version: int) -> tuple[Model | None, pa.Table]:
+def _fetch(project: ProjectStore, version: int) -> tuple[Model | None, pa.Table]:
     model, view = project.redis.hmget(project.key("results"), ["model", "view"])
     return (
         Model.from_bytes(model) if model else None,
-        codec.table_from_bytes(view) if view else results.VIEW.empty_table(),
+        codec.table_from_bytes(view) if view else assignments.VIEW.empty_table(),
     )
 
 
-def current(project: Handle, state: State) -> results.Results:
-    return results.Results(state.schema, state.options.id_column, *newest(project, state))
+def current(project: ProjectStore, state: State) -> assignments.Results:
+    return assignments.Results(state.schema, state.options.id_column, *newest(project, state))
 
 
 def standing_items(
-    project: Handle, state: State, start: int = 0, end: int | None = None
+    project: ProjectStore, state: State, start: int = 0, end: int | None = None
 ) -> Iterator[pa.Table]:
     """The archived items, less those whose id came again."""
     archive, end = Archive(project), state["archived_to"] if end is None else end
-    dropped = results.superseded(
+    dropped = assignments.superseded(
         archive.read(start, end, [ID, SEQ]) if state["has_own_ids"] else ()
     )
-    return results.without(archive.read(start, end), dropped)
+    return assignments.without(archive.read(start, end), dropped)
 
 
-def part(project: Handle, name: str) -> Any:
+def part(project: ProjectStore, name: str) -> Any:
     return json.loads(project.redis.hget(project.key("results"), name) or "null")
 
 
-def overview(project: Handle, members: bool) -> dict[str, Any]:
+def overview(project: ProjectStore, members: bool) -> dict[str, Any]:
     """The learner makes one only while someone is looking."""
     name = "members" if members else "map"
     project.run("watch", name, 5)
@@ -73,19 +74,22 @@ def overview(project: Handle, members: bool) -> dict[str, Any]:
     return {**found, "history": history}
 
 
-def await_archive(project: Handle, seconds: float) -> int:
+def await_archive(project: ProjectStore, seconds: float) -> int:
     """Wait until every item so far is archived. Returns the sequence number after the last."""
     end = project.state()["next_seq"]
     project.wait(lambda: project.state()["archived_to"] >= end or None, seconds, "the scorers")
     return end
 
 
-def await_learner(project: Handle, seconds: float, summaries: bool = True) -> State:
+def await_learner(project: ProjectStore, seconds: float, summaries: bool = True) -> State:
     """Wait for results that reflect every answer so far, and every archived item."""
     if summaries:
         project.run("freshen")
     now = project.state()
-    wanted = {"log": Queue(project).counts()["log"], "summaries": now["summaries"] * summaries}
+    wanted = {
+        "log": QuestionQueue(project).counts()["log"],
+        "summaries": now["summaries"] * summaries,
+    }
     wanted["revision"] = now["revision"]
 
     def reflected() -> State | None:
@@ -98,10 +102,10 @@ def await_learner(project: Handle, seconds: float, summaries: bool = True) -> St
     return state
 
 
-def status(project: Handle, seconds: float = 2) -> dict[str, Any]:
+def status(project: ProjectStore, seconds: float = 2) -> dict[str, Any]:
     with suppress(UnavailableError):
         await_learner(project, seconds, summaries=False)
-    state, counts = project.state(), Queue(project).counts()
+    state, counts = project.state(), QuestionQueue(project).counts()
     return {
         "items": state["items"],
         "scored": state["scored"],
@@ -116,7 +120,7 @@ def status(project: Handle, seconds: float = 2) -> dict[str, Any]:
     }
 
 
-def erase(project: Handle, ids: list[str], seconds: float) -> int:
+def erase(project: ProjectStore, ids: list[str], seconds: float) -> int:
     """Have the learner erase these items. The request stands even if the wait times out."""
     receipt = uuid4().hex
     request = {"ids": ids, "end": project.state()["next_seq"], "receipt": receipt}

@@ -7,12 +7,12 @@ from uuid import uuid4
 
 import pyarrow as pa
 
-from samekind import codec
+from samekind._util import codec
+from samekind.data import items, tables
 from samekind.errors import BusyError, ConflictError, NotFoundError
-from samekind.features import items, tables
 from samekind.store.archive import Segment
 from samekind.store.connection import SCORED_KEY
-from samekind.store.projects import Handle, attempts
+from samekind.store.projects import ProjectStore, attempts
 
 SHARD_BYTES = 512 << 10
 _TEXT_ROWS = 256
@@ -22,12 +22,17 @@ _TURN_SECONDS = 1.0
 _FULL = "the backlog is full: the scorers are behind or stopped"
 
 
-def _mark(project: Handle, batch_key: str) -> str:
+def _mark(project: ProjectStore, batch_key: str) -> str:
     return project.key("batch:" + blake2b(batch_key.encode(), digest_size=16).hexdigest())
 
 
 def append(
-    project: Handle, table: pa.Table, ids: Any, batch_key: str, backlog_bytes: int, after: str = ""
+    project: ProjectStore,
+    table: pa.Table,
+    ids: Any,
+    batch_key: str,
+    backlog_bytes: int,
+    after: str = "",
 ) -> int:
     """Check a batch and store it once. Returns the sequence number of its first row.
 
@@ -64,10 +69,10 @@ def append(
 
 
 @dataclass(frozen=True)
-class Turn:
+class ShardLease:
     """The shards that one scorer holds."""
 
-    project: Handle
+    project: ProjectStore
     scorer: str
     tries: int
     shards: dict[bytes, bytes]
@@ -92,11 +97,11 @@ class Turn:
         return bool(self.project.run("commit", *arguments, extra_key=SCORED_KEY))
 
 
-def take(project: Handle, scorer: str, scorers: int, most: int) -> Turn | None:
+def take(project: ProjectStore, scorer: str, scorers: int, most: int) -> ShardLease | None:
     tries, entries = project.run("take", scorer, scorers, most, _UNREAD_SUMMARIES)
     read = project.redis.pipeline(transaction=False)  # One at a time, so others get their turn.
     for _, fields in entries:
         read.hget(project.key("payloads"), fields[1])
     shards = dict(zip((shard for shard, _ in entries), read.execute(), strict=True))
     # A payload is gone if the project is, or if this scorer was given up for dead meanwhile.
-    return Turn(project, scorer, tries, shards) if shards and all(shards.values()) else None
+    return ShardLease(project, scorer, tries, shards) if shards and all(shards.values()) else None

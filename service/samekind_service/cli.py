@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from samekind import limits
-from samekind.credentials import DEFAULT_PORT
+from samekind.client.credentials import DEFAULT_PORT
 from samekind.errors import SamekindError
 
 app = typer.Typer(
@@ -101,7 +101,7 @@ def serve(
     ] = "info",
 ) -> None:
     """Run the service."""
-    from samekind_service.local import supervisor
+    from samekind_service.launcher import supervisor
 
     places = _folder(data_dir), host, port, workers, role, redis_url, ray_address, archive
     settings = supervisor.Settings(*places, token, backlog_mb, max_workers, calm_seconds, log_level)

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from samekind import InputError
-from samekind.features import tables
-from samekind.files.reading import ReadOptions, read_file, read_text
+from samekind.data import tables
+from samekind.data.files.reading import ReadOptions, read_file, read_text
 
 CLEAN = 'key,price,note\n007,1.5,"a, b"\n008,1234.25,café\n009,,"two\nlines"\n'
 ITEMS = [

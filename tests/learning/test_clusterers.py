@@ -3,8 +3,8 @@ import pytest
 from support import answer, blobs
 
 from samekind import Learner
-from samekind.learning.clusterers.kmeans import ConstrainedKMeans, Constraints
-from samekind.learning.relevance import information_gain
+from samekind.learning.clusterers.constrained_kmeans import ConstrainedKMeans, Constraints
+from samekind.learning.representation.feature_relevance import information_gain
 
 
 def constraints(placed, groups, apart=()):

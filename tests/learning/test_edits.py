@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from test_neighborhoods import ANSWERS, derived, groups, said, serials, undone
 
-from samekind.questions import Answer, Query
+from samekind.questions import Answer, PlannedQuestion
 
 
 def edit(kind, keys="", source="", target="", name=True, united=""):
     return Answer(
-        Query(
+        PlannedQuestion(
             str(next(serials)),
             kind,
             tuple(keys),

@@ -7,13 +7,13 @@ import pytest
 from support import answer, ari, blobs, groups_of
 
 from samekind import Learner, Model
-from samekind.features import items
-from samekind.features.tables import RATING, SEQ, to_table
+from samekind.data import items
+from samekind.data.tables import RATING, SEQ, to_table
 from samekind.learning.batches import BATCH_RULES
 from samekind.learning.clusterers import CLUSTERERS
-from samekind.learning.model import scored
-from samekind.learning.sampling import summarize
 from samekind.learning.strategies import STRATEGIES
+from samekind.model.model import scored
+from samekind.model.summary import summarize
 from samekind.options import Options
 
 METHODS = [

@@ -6,15 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from samekind import Learner
-from samekind.learning.neighborhoods import Neighborhoods
-from samekind.learning.refusals import excused
-from samekind.questions import Answer, Query
+from samekind.learning.constraints.false_splits import excused
+from samekind.learning.constraints.neighborhoods import Neighborhoods
+from samekind.questions import Answer, PlannedQuestion
 
 serials = count()
 
 
 def said(a, value, b=None, labeler="one"):
-    query = Query(str(next(serials)), "pair" if b else "label", (a, b) if b else (a,), (a,))
+    query = PlannedQuestion(
+        str(next(serials)), "pair" if b else "label", (a, b) if b else (a,), (a,)
+    )
     return Answer(query, value, labeler, 0)
 
 

@@ -1,13 +1,13 @@
 import doctest
 
 import numpy as np
+import samekind.learner
 from support import blobs
 
-import samekind.learner
 from samekind import Learner
 from samekind.learning import geometry
-from samekind.learning.regression import KernelRegression
-from samekind.learning.stacking import entropy
+from samekind.learning.inference.calibration import entropy
+from samekind.learning.inference.gaussian_process import KernelRegression
 
 
 def test_entropy_is_finite_and_ranks_correctly_with_a_zero_probability():

@@ -8,12 +8,12 @@ from sklearn.datasets import load_digits
 from support import answer, ari, blobs, groups_of
 
 from samekind import Learner
-from samekind.features import items
-from samekind.features.schema import Schema
-from samekind.features.tables import to_table
+from samekind.data import items
+from samekind.data.schema import Schema
+from samekind.data.tables import to_table
 from samekind.learning.core import Core
-from samekind.learning.model import scored
-from samekind.learning.sampling import CAPACITY
+from samekind.model.model import scored
+from samekind.model.summary import CAPACITY
 from samekind.options import Options
 from samekind.questions import Answer
 from samekind.simulation import score

@@ -8,7 +8,7 @@ import pytest
 from support import answer, blobs, groups_of
 
 from samekind import InputError, Learner
-from samekind.conditions import matching
+from samekind.data.conditions import matching
 from samekind.simulation import score
 
 

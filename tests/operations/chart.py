@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from samekind_service.local.embedded_redis import from_conda_forge
+from samekind_service.launcher.embedded_redis import from_conda_forge
 
 CHART = Path(__file__).parents[2] / "deploy/chart"
 

@@ -59,7 +59,7 @@ def test_a_backup_holds_the_backlog_and_outlasts_compaction(addresses, tmp_path,
     first = next(pieces)
     scorer.step()
     Archive(project).compact(scorer.name())
-    scorer.presence.leave()
+    scorer.heartbeat.leave()
     (tmp_path / "backup.tar").write_bytes(b"".join([first, *pieces]))
 
     subprocess.run(

@@ -13,7 +13,7 @@ from ray_nodes import RayNodes
 from support import COMMAND, answer, blobs, eventually, free_port, responds
 
 from samekind import Client
-from samekind_service.local.embedded_redis import from_conda_forge
+from samekind_service.launcher.embedded_redis import from_conda_forge
 
 EXTERNAL = {
     "existingSecret": "mine",

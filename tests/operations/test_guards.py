@@ -9,7 +9,7 @@ import psutil
 import pytest
 from support import Server, answer, blobs
 
-from samekind_workers.learner import LearnerHost
+from samekind_workers.learner_actor import LearnerActor
 from samekind_workers.scorer import Scorer
 
 SPARE_MEMORY = 768 << 20
@@ -27,7 +27,7 @@ def api(addresses, tmp_path):
 
 @pytest.fixture
 def workers(addresses):
-    running = [Scorer(*addresses), LearnerHost(*addresses)]
+    running = [Scorer(*addresses), LearnerActor(*addresses)]
     threads = [threading.Thread(target=worker.run) for worker in running]
     for thread in threads:
         thread.start()

@@ -15,13 +15,13 @@ from hypothesis.stateful import (
 )
 
 from samekind import ConflictError, NotFoundError
-from samekind.answer_tables import with_statuses
-from samekind.features.tables import ID, KEY
-from samekind.questions import Query
+from samekind.data.tables import ID, KEY
+from samekind.questions import PlannedQuestion
+from samekind.results.answer_log import with_statuses
 from samekind.store import shards
-from samekind.store.desk import Desk
+from samekind.store.learner_store import LearnerStore
 from samekind.store.projects import FencedError, Store
-from samekind.store.queue import Queue
+from samekind.store.question_queue import QuestionQueue
 
 QUESTIONS = [f"{number:08x}" for number in range(6)]
 questions, labelers = st.sampled_from(QUESTIONS), st.sampled_from("ab")
@@ -33,16 +33,16 @@ class QueueStates(RuleBasedStateMachine):
         store.redis.flushall()
         self.project = store.create("p", {"ask": "label"})
         shards.append(self.project, pa.table({"x": [0.5]}), None, "batch", 1 << 20)
-        self.queue, self.desk = Queue(self.project), Desk(self.project)
+        self.queue, self.learner_store = QuestionQueue(self.project), LearnerStore(self.project)
         self.ready, self.held, self.lapsed, self.seen = [], set(), set(), set()
         self.standing, self.late, self.skipped = {}, set(), set()
 
     @rule(wanted=st.lists(questions, unique=True))
     def stock(self, wanted):
-        queries = [Query(q, "label", (f"item {q}",)) for q in wanted]
-        records = [{KEY: key, ID: key} for key in self.desk.lacking(queries)]
+        queries = [PlannedQuestion(q, "label", (f"item {q}",)) for q in wanted]
+        records = [{KEY: key, ID: key} for key in self.learner_store.lacking(queries)]
         asked = self.project.state()["asked_about"]
-        self.desk.stock(queries, records, [], {"asked_about": asked})
+        self.learner_store.stock(queries, records, [], {"asked_about": asked})
         self.ready = [q for q in wanted if q not in {*self.held, *self.lapsed, *self.standing}]
 
     @rule(labeler=labelers, count=st.integers(1, 3))
@@ -105,7 +105,7 @@ class QueueStates(RuleBasedStateMachine):
 
     @rule()
     def replace_the_learner(self):
-        old, self.desk = self.desk, Desk(self.project)
+        old, self.learner_store = self.learner_store, LearnerStore(self.project)
         with pytest.raises(FencedError):
             old.stock([], [], [], {"asked_about": 0})
 

@@ -2,10 +2,10 @@ import pyarrow as pa
 import pytest
 
 from samekind import InputError
-from samekind.store import scale, shards
+from samekind.store import scorer_limits, shards
 from samekind.store.projects import Store
-from samekind.store.scale import Limits
-from samekind_workers.scaling import Scaler
+from samekind.store.scorer_limits import Limits
+from samekind_workers.autoscaler import Scaler
 from samekind_workers.scorer import Scorer
 
 
@@ -42,14 +42,17 @@ def test_no_more_are_asked_for_while_some_wait_for_a_machine():
 
 def test_adjusted_limits_outlast_a_restart_until_the_coordinators_own_change(addresses):
     store = Store(*addresses)
-    scale.declare(store, Limits(1, 4))
-    assert (scale.adjust(store, 6, None), scale.adjust(store, None, 3)) == ((6, 6), (3, 3))
+    scorer_limits.declare(store, Limits(1, 4))
+    assert (scorer_limits.adjust(store, 6, None), scorer_limits.adjust(store, None, 3)) == (
+        (6, 6),
+        (3, 3),
+    )
     with pytest.raises(InputError, match="above the maximum"):
-        scale.adjust(store, 5, 4)
-    scale.declare(store, Limits(1, 4))
-    assert scale.limits(store) == (3, 3)
-    scale.declare(store, Limits(2, 8))
-    assert scale.limits(store) == (2, 8)
+        scorer_limits.adjust(store, 5, 4)
+    scorer_limits.declare(store, Limits(1, 4))
+    assert scorer_limits.limits(store) == (3, 3)
+    scorer_limits.declare(store, Limits(2, 8))
+    assert scorer_limits.limits(store) == (2, 8)
 
 
 def test_a_small_project_does_not_wait_behind_a_large_one(addresses):
@@ -59,5 +62,5 @@ def test_a_small_project_does_not_wait_behind_a_large_one(addresses):
         for batch in range(batches):
             shards.append(project, pa.table({"x": [0.5]}), None, str(batch), 1 << 30)
     scorer.step()
-    scorer.presence.leave()
+    scorer.heartbeat.leave()
     assert (small.state().lag(), large.state().lag() > 0) == (0, True)

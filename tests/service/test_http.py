@@ -8,7 +8,7 @@ import pytest
 from support import answer, blobs
 
 from samekind import Client, ConflictError, UnauthorizedError, UnavailableError, limits
-from samekind.sending import overlapped
+from samekind.client.batching import overlapped
 
 
 @pytest.fixture

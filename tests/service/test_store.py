@@ -9,16 +9,16 @@ import pyarrow as pa
 import pytest
 
 from samekind import BusyError, InputError
-from samekind.features.tables import KEY, SEQ
-from samekind.store import published, roster, shards
+from samekind.data.tables import KEY, SEQ
+from samekind.store import heartbeats, published, shards
 from samekind.store.archive import Archive
 from samekind.store.connection import DURABLE, FORMAT_KEY
-from samekind.store.desk import Desk
+from samekind.store.learner_store import LearnerStore
 from samekind.store.projects import FencedError, Store
-from samekind.store.queue import Queue
+from samekind.store.question_queue import QuestionQueue
 from samekind_workers import scorer as scorer_module
+from samekind_workers.project_runner import ProjectRunner
 from samekind_workers.scorer import Scorer
-from samekind_workers.seat import Seat
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def scorer(addresses, monkeypatch):
     monkeypatch.setattr(scorer_module, "_LINGER_SECONDS", 0)
     worker = Scorer(*addresses)
     yield worker
-    worker.presence.leave()
+    worker.heartbeat.leave()
 
 
 def add(project, key, limit=1 << 30):
@@ -45,13 +45,13 @@ def archived(project):
 def test_a_full_backlog_stops_producers_but_not_labelers(project, scorer):
     add(project, 0)
     scorer.step()
-    Seat(project).step("learner")
+    ProjectRunner(project).step("learner")
     add(project, 1, limit=1)
     with pytest.raises(BusyError):
         add(project, 2, limit=1)
     assert add(project, 1, limit=1) == 3
-    [question] = Queue(project).lease("one", 1)
-    assert Queue(project).tell(question.id, "name", "one") == "counted"
+    [question] = QuestionQueue(project).lease("one", 1)
+    assert QuestionQueue(project).tell(question.id, "name", "one") == "counted"
 
 
 def test_producers_wait_before_redis_reaches_its_memory_limit(project, scorer):
@@ -71,15 +71,15 @@ def test_producers_wait_before_redis_reaches_its_memory_limit(project, scorer):
 def test_an_unused_learner_puts_off_a_refresh_until_someone_asks(project, scorer):
     shards.append(project, pa.table({"x": np.linspace(0, 1, 50)}), None, "first", 1 << 30)
     scorer.step()
-    seat = Seat(project)
-    seat.step("learner")
+    runner = ProjectRunner(project)
+    runner.step("learner")
     shards.append(project, pa.table({"x": np.linspace(100, 200, 500)}), None, "more", 1 << 30)
     scorer.step()
-    seat.step("learner")
+    runner.step("learner")
     assert project.state()["stocked_outgrown"] == 1
     assert project.run("lease", "one", 1, 60, 1, -1, -1) == b"wait"
-    seat.step("learner")
-    assert Queue(project).lease("one", 1)[0].fields[0]["x"] >= 100
+    runner.step("learner")
+    assert QuestionQueue(project).lease("one", 1)[0].fields[0]["x"] >= 100
 
 
 def test_a_repeated_or_refused_batch_leaves_no_bytes_behind(project, scorer, monkeypatch):
@@ -99,14 +99,16 @@ def test_a_repeated_or_refused_batch_leaves_no_bytes_behind(project, scorer, mon
 def test_a_stock_emptied_by_a_deletion_does_not_pass_for_the_end_of_the_work(project, scorer):
     add(project, 0)
     scorer.step()
-    Seat(project).step("learner")
-    Desk(project).erase_items({record[KEY] for record in Queue(project).all_records()})
+    ProjectRunner(project).step("learner")
+    LearnerStore(project).erase_items(
+        {record[KEY] for record in QuestionQueue(project).all_records()}
+    )
     assert project.run("lease", "one", 1, 60, 1, -1, -1) == b"wait"
 
 
 def test_a_learner_presumed_dead_cannot_write(project):
-    old = Desk(project)
-    Desk(project)
+    old = LearnerStore(project)
+    LearnerStore(project)
     for write in (lambda: old.stock([], [], [], {}), lambda: old.save_snapshot(0, {}), old.inbox):
         with pytest.raises(FencedError):
             write()
@@ -118,7 +120,7 @@ def test_a_dead_scorers_shards_are_archived_once_and_its_files_swept(project, sc
     orphan = Archive(project).write("scorer-dead", turn.items())
     scorer.step()
     assert not turn.commit(orphan, 3, None)
-    Archive(project).sweep(roster.living(project.store))
+    Archive(project).sweep(heartbeats.living(project.store))
     assert archived(project) == [0, 1, 2]
     assert len(project.store.files.names(project.uid)) == 1
 

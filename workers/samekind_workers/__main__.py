@@ -6,9 +6,9 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from samekind import logs
-from samekind.store.scale import Limits
-from samekind_workers.cluster import start_ray
+from samekind._util import logs
+from samekind.store.scorer_limits import Limits
+from samekind_workers.ray_start import start_ray
 
 _LOCAL_CPUS = 0.25
 """What an actor reserves on a local Ray, so that `samekind scale` has room above the start."""

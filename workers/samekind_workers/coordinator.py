@@ -8,12 +8,12 @@ from logging import INFO, WARNING
 import ray
 import redis
 
-from samekind import logs
-from samekind.store import roster, scale
+from samekind._util import logs
+from samekind.store import heartbeats, scorer_limits
 from samekind.store.projects import Store
-from samekind_workers.learner import LearnerHost
-from samekind_workers.member import Member
-from samekind_workers.scaling import Scaler
+from samekind_workers.actor_handle import ActorHandle
+from samekind_workers.autoscaler import Scaler
+from samekind_workers.learner_actor import LearnerActor
 from samekind_workers.scorer import Scorer
 from samekind_workers.worker import Worker
 
@@ -24,16 +24,21 @@ class Coordinator:
     """Owns the actors, which end with it. All state is in Redis and the archive."""
 
     def __init__(
-        self, redis_url: str, archive: str, limits: scale.Limits, calm_seconds: float, cpus: float
+        self,
+        redis_url: str,
+        archive: str,
+        limits: scorer_limits.Limits,
+        calm_seconds: float,
+        cpus: float,
     ) -> None:
         self._addresses, self._limits, self._cpus = (redis_url, archive), limits, cpus
         self._store, self._scaler = Store(redis_url, archive), Scaler(calm_seconds)
-        scale.declare(self._store, limits)
+        scorer_limits.declare(self._store, limits)
         # An earlier coordinator's scorers hold shards. Any that still lives takes a new name.
-        roster.bury(self._store, *roster.living(self._store))
-        self._learner = self._start(LearnerHost)
-        self._scorers: list[Member] = []
-        self._draining: list[Member] = []
+        heartbeats.mark_dead(self._store, *heartbeats.living(self._store))
+        self._learner = self._start(LearnerActor)
+        self._scorers: list[ActorHandle] = []
+        self._draining: list[ActorHandle] = []
         self._worked_by_the_gone = self._room_made_at = 0.0
 
     def run(self, stopping: threading.Event) -> None:
@@ -51,10 +56,10 @@ class Coordinator:
             member.drain()
         ray.wait([m.loop for m in members], num_returns=len(members), timeout=_DRAIN_SECONDS)
         with suppress(redis.RedisError):
-            roster.bury(self._store, *roster.living(self._store))
+            heartbeats.mark_dead(self._store, *heartbeats.living(self._store))
 
-    def _start(self, kind: type[Worker]) -> Member:
-        return Member(kind, self._cpus, *self._addresses)
+    def _start(self, kind: type[Worker]) -> ActorHandle:
+        return ActorHandle(kind, self._cpus, *self._addresses)
 
     def _tend(self) -> None:
         members = [self._learner, *self._scorers, *self._draining]
@@ -67,14 +72,14 @@ class Coordinator:
         self._scorers = [member for member in self._scorers if member not in gone]
         self._draining = [member for member in self._draining if member not in gone]
         if self._learner in gone:
-            self._learner = self._start(LearnerHost)
-        roster.bury(self._store, *(member.name for member in gone if member.name))
+            self._learner = self._start(LearnerActor)
+        heartbeats.mark_dead(self._store, *(member.name for member in gone if member.name))
 
     def _resize(self) -> None:
         now, running = time.monotonic(), sum(m.name is not None for m in self._scorers)
         lag = max((state.lag() for state in self._store.states().values()), default=0)
         worked = self._worked_by_the_gone + sum(m.worked for m in self._scorers + self._draining)
-        limits = scale.limits(self._store) or self._limits
+        limits = scorer_limits.limits(self._store) or self._limits
         wanted = self._scaler.wanted(now, limits, running, lag, worked)
         waited = now - max(self._learner.asked_at, self._room_made_at)
         if self._learner.name is None and waited > _LEARNER_PATIENCE_SECONDS and running > 1:

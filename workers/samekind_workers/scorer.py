@@ -5,16 +5,16 @@ from logging import ERROR, WARNING
 
 import pyarrow as pa
 
-from samekind import logs
+from samekind._util import logs
+from samekind.data.tables import ID, NOVELTY, RATING
 from samekind.errors import NotFoundError, UnavailableError
 from samekind.features import text
-from samekind.features.tables import ID, NOVELTY, RATING
-from samekind.learning.model import scored
-from samekind.learning.sampling import summarize
-from samekind.store import published, roster, scale, shards
+from samekind.model.model import scored
+from samekind.model.summary import summarize
+from samekind.store import heartbeats, published, scorer_limits, shards
 from samekind.store.archive import Archive
 from samekind.store.connection import SCORERS_CHANNEL
-from samekind.store.projects import Handle, State, attempts
+from samekind.store.projects import ProjectStore, State, attempts
 from samekind_workers.worker import Worker
 
 _SHARDS_PER_TURN = 24
@@ -33,9 +33,9 @@ class Scorer(Worker):
 
     def _count_scorers(self) -> int:
         """A new one waits briefly for the minimum, so those started together share the work."""
-        limits = scale.limits(self.store) if self._is_new else None
+        limits = scorer_limits.limits(self.store) if self._is_new else None
         for _ in attempts(_PEER_SECONDS if limits else 0):
-            count = sum(name.startswith(self.role) for name in roster.living(self.store))
+            count = sum(name.startswith(self.role) for name in heartbeats.living(self.store))
             if limits and count >= limits.min:
                 break
         self._is_new = False
@@ -56,9 +56,9 @@ class Scorer(Worker):
             self.worked += time.monotonic() - start
         if 0 < load < 1:
             self.stopping.wait(start + _LINGER_SECONDS - time.monotonic())
-        self.presence.rung(0 if load else 1)
+        self.heartbeat.wait_for_wakeups(0 if load else 1)
 
-    def _turn(self, project: Handle, state: State, scorers: int) -> float:
+    def _turn(self, project: ProjectStore, state: State, scorers: int) -> float:
         """Returns the share of a full turn that there was to do."""
         if not state["backlog_bytes"]:
             return 0
@@ -74,7 +74,9 @@ class Scorer(Worker):
             archive.compact(turn.scorer)
         return len(turn.shards) / most
 
-    def _scored(self, project: Handle, turn: shards.Turn) -> tuple[pa.Table, pa.Table | None]:
+    def _scored(
+        self, project: ProjectStore, turn: shards.ShardLease
+    ) -> tuple[pa.Table, pa.Table | None]:
         state, table = project.state(), turn.items()
         model, view = published.newest(project, state)
         try:

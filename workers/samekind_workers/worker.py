@@ -6,9 +6,9 @@ from logging import WARNING
 
 import redis
 
-from samekind import allocator, logs
+from samekind._util import allocator, logs
+from samekind.store.heartbeats import Heartbeat
 from samekind.store.projects import Store
-from samekind.store.roster import Presence
 
 
 class Worker(ABC):
@@ -17,7 +17,7 @@ class Worker(ABC):
 
     def __init__(self, redis_url: str, archive: str) -> None:
         self.store = Store(redis_url, archive)
-        self.presence = Presence(self.store, self.role, self.channel)
+        self.heartbeat = Heartbeat(self.store, self.role, self.channel)
         self.stopping = threading.Event()
         self.worked = 0.0
         """Seconds spent on shards."""
@@ -38,7 +38,7 @@ class Worker(ABC):
             except OSError as error:
                 logs.event(WARNING, "cannot use the archive", role=self.role, cause=str(error))
                 self.stopping.wait(0.5)
-        self.presence.leave()
+        self.heartbeat.leave()
 
     def stop(self) -> None:
         """`run` returns after the present step."""
@@ -48,4 +48,4 @@ class Worker(ABC):
         return self.name(), self.worked
 
     def name(self) -> str:
-        return self.presence.name
+        return self.heartbeat.name

@@ -8,11 +8,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from samekind.arrays import Floats, Indices
+from samekind._util.arrays import Floats, Indices
 from samekind.learning.batches.matching import matching
-from samekind.learning.beliefs import Beliefs
-from samekind.learning.regression import NOISE
-from samekind.learning.sampling import lowest
+from samekind.learning.inference.gaussian_process import NOISE
+from samekind.learning.inference.posterior import Beliefs
+from samekind.model.summary import lowest
 
 BatchRule = Callable[[Beliefs, Floats, int, Indices, Generator], Indices]
 _AVERSION = 12

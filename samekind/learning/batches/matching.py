@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from samekind.arrays import Floats, Indices
+from samekind._util.arrays import Floats, Indices
 from samekind.learning import geometry
-from samekind.learning.beliefs import Beliefs
-from samekind.learning.regression import NOISE
-from samekind.learning.stacking import entropy
+from samekind.learning.inference.calibration import entropy
+from samekind.learning.inference.gaussian_process import NOISE
+from samekind.learning.inference.posterior import Beliefs
 
 _RUNS, _CANDIDATES, _BLOCK, _PENDING = 12, 192, 10, 32
 

@@ -2,14 +2,14 @@
 
 from typing import Protocol
 
-from samekind.arrays import Floats, Mask
+from samekind._util.arrays import Floats, Mask
 from samekind.learning.clusterers.ensemble import Ensemble
 from samekind.learning.clusterers.feature_select import FeatureSelect
 from samekind.learning.clusterers.mpck import Mpck
-from samekind.learning.evidence import Evidence
-from samekind.learning.neighborhoods import Neighborhoods
-from samekind.learning.regression import KernelRegression
-from samekind.learning.space import Space
+from samekind.learning.constraints.neighborhoods import Neighborhoods
+from samekind.learning.inference.gaussian_process import KernelRegression
+from samekind.learning.inference.training_set import Evidence
+from samekind.learning.representation.space import Space
 from samekind.options import Options
 
 

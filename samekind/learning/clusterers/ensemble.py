@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samekind.arrays import Floats, Mask
+from samekind._util.arrays import Floats, Mask
 from samekind.learning.clusterers.mpck import Mpck
-from samekind.learning.evidence import Evidence
-from samekind.learning.forest import RollingForest
-from samekind.learning.neighborhoods import Neighborhoods
-from samekind.learning.regression import KernelRegression
-from samekind.learning.space import Space
-from samekind.learning.stacking import fit_weights, softmax
-from samekind.learning.trend import Trend
+from samekind.learning.clusterers.rolling_forest import RollingForest
+from samekind.learning.constraints.neighborhoods import Neighborhoods
+from samekind.learning.inference.calibration import fit_weights, softmax
+from samekind.learning.inference.detrended_ridge import Trend
+from samekind.learning.inference.gaussian_process import KernelRegression
+from samekind.learning.inference.training_set import Evidence
+from samekind.learning.representation.space import Space
 from samekind.options import Options
 
 # Mean and deviation of the weight of the graph, the forest, the trend, k-means, and the term that

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from samekind.arrays import Floats, Indices, Mask
+from samekind._util.arrays import Floats, Indices, Mask
 from samekind.learning import geometry
-from samekind.learning.evidence import Evidence
-from samekind.learning.neighborhoods import Neighborhoods
-from samekind.learning.regression import KernelRegression
-from samekind.learning.relevance import information_gain
-from samekind.learning.space import Space
-from samekind.learning.stacking import calibrated, softmax
+from samekind.learning.constraints.neighborhoods import Neighborhoods
+from samekind.learning.inference.calibration import calibrated, softmax
+from samekind.learning.inference.gaussian_process import KernelRegression
+from samekind.learning.inference.training_set import Evidence
+from samekind.learning.representation.feature_relevance import information_gain
+from samekind.learning.representation.space import Space
 from samekind.options import Options
 
 _FEWEST_ANSWERS, _JUDGED_ROWS = 8, 256

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from samekind.arrays import Floats, Mask
-from samekind.learning.clusterers.kmeans import ConstrainedKMeans, Constraints
-from samekind.learning.evidence import Evidence
-from samekind.learning.neighborhoods import Neighborhoods
-from samekind.learning.regression import KernelRegression
-from samekind.learning.space import Space
-from samekind.learning.stacking import calibrated
+from samekind._util.arrays import Floats, Mask
+from samekind.learning.clusterers.constrained_kmeans import ConstrainedKMeans, Constraints
+from samekind.learning.constraints.neighborhoods import Neighborhoods
+from samekind.learning.inference.calibration import calibrated
+from samekind.learning.inference.gaussian_process import KernelRegression
+from samekind.learning.inference.training_set import Evidence
+from samekind.learning.representation.space import Space
 from samekind.options import Options
 
 _SPARE_CLUSTERS = 2

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from samekind.arrays import Floats
-from samekind.learning.evidence import Inference
-from samekind.learning.formulas import Formula
-from samekind.learning.strategies import basic, comb, dual, llpr, placing
-from samekind.learning.strategies.scene import Scene
+from samekind._util.arrays import Floats
+from samekind.learning.inference.training_set import Inference
+from samekind.learning.strategies import baselines, comb, dual, llpr, pairwise
+from samekind.learning.strategies.base import Scene
+from samekind.model.acquisition import Formula
 
 
 class Strategy(NamedTuple):
@@ -19,19 +19,19 @@ class Strategy(NamedTuple):
 
 
 STRATEGIES = {
-    "auto": Strategy(None, basic.doubt_cleared),
-    "random": Strategy(basic.random),
-    "uncertainty": Strategy(basic.uncertainty),
-    "representative": Strategy(basic.representative),
-    "explore-consolidate": Strategy(placing.explore_consolidate),
-    "min-max": Strategy(placing.min_max),
-    "npu": Strategy(placing.npu),
+    "auto": Strategy(None, baselines.doubt_cleared),
+    "random": Strategy(baselines.random),
+    "uncertainty": Strategy(baselines.uncertainty),
+    "representative": Strategy(baselines.representative),
+    "explore-consolidate": Strategy(pairwise.explore_consolidate),
+    "min-max": Strategy(pairwise.min_max),
+    "npu": Strategy(pairwise.npu),
     "density": Strategy(dual.density),
     "dwus": Strategy(dual.dwus),
     "dual": Strategy(dual.dual),
     "comb": Strategy(comb.comb),
     "llpr": Strategy(llpr.by_landmarks, llpr.new_coverage, llpr.inferred_links),
     # These start from the most uncertain item, and differ in the rule that they make of it.
-    "agq": Strategy(basic.uncertainty),
-    "agq+": Strategy(basic.uncertainty),
+    "agq": Strategy(baselines.uncertainty),
+    "agq+": Strategy(baselines.uncertainty),
 }

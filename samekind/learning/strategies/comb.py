@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from samekind.learning.formulas import Formula
-from samekind.learning.strategies import basic, dual, placing
-from samekind.learning.strategies.scene import Scene
+from samekind.learning.strategies import baselines, dual, pairwise
+from samekind.learning.strategies.base import Scene
+from samekind.model.acquisition import Formula
 
-_ARMS = (basic.uncertainty, placing.farthest_first, dual.dwus)
+_ARMS = (baselines.uncertainty, pairwise.farthest_first, dual.dwus)
 _EXPLORATION, _RATE = 0.15, 0.15
 
 

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from samekind.learning import formulas, geometry
-from samekind.learning.formulas import Formula
-from samekind.learning.space import Space
-from samekind.learning.strategies.scene import Scene
+from samekind.learning import geometry
+from samekind.learning.representation.space import Space
+from samekind.learning.strategies.base import Scene
+from samekind.model import acquisition
+from samekind.model.acquisition import Formula
 
 _MEDOIDS, _EM_STEPS = 20, 10
 _ANSWERS_PER_READING, _LEAST_FALL = 10, 0.01
@@ -25,9 +26,9 @@ def _mixture(space: Space) -> dict[str, Any]:
     width = float(geometry.squared_distances(points, medoids).min(1).mean()) + 1e-6
     masses = np.ones(len(medoids), np.float32)
     for _ in range(_EM_STEPS):
-        shares = formulas.memberships(points, medoids, width, masses)
+        shares = acquisition.memberships(points, medoids, width, masses)
         masses = (shares / shares.sum(1, keepdims=True)).mean(0) + np.float32(1e-6)
-    peak = formulas.memberships(points, medoids, width, masses).sum(1).max()
+    peak = acquisition.memberships(points, medoids, width, masses).sum(1).max()
     return {"medoids": medoids, "width": width, "masses": masses / peak}
 
 
@@ -48,25 +49,25 @@ def _logistic(scene: Scene) -> dict[str, Any] | None:
 
 
 def density(scene: Scene) -> Formula:
-    return partial(formulas.density, **scene.beliefs.space.derived(_mixture))
+    return partial(acquisition.density, **scene.beliefs.space.derived(_mixture))
 
 
 def dwus(scene: Scene) -> Formula:
     if (logistic := _logistic(scene)) is None:
         return density(scene)
-    return partial(formulas.weighted_error, **logistic, **scene.beliefs.space.derived(_mixture))
+    return partial(acquisition.weighted_error, **logistic, **scene.beliefs.space.derived(_mixture))
 
 
 def dual(scene: Scene) -> Formula:
     beliefs, memory = scene.beliefs, scene.memory
     if memory.get("switched") and beliefs.evidence.groups:
         weight = float(beliefs.prior.max(1).mean())
-        return partial(formulas.blend, weight=weight, **beliefs.space.derived(_mixture))
+        return partial(acquisition.blend, weight=weight, **beliefs.space.derived(_mixture))
     formula, answered = dwus(scene), len(beliefs.evidence.rows)
     due = answered >= memory.get("read_at", 0) + _ANSWERS_PER_READING
-    if due and formula.func is formulas.weighted_error:
+    if due and formula.func is acquisition.weighted_error:
         logistic = formula.keywords["slopes"], formula.keywords["intercepts"]
-        error = float(formulas.logistic_error(beliefs.space.points, *logistic).mean())
+        error = float(acquisition.logistic_error(beliefs.space.points, *logistic).mean())
         switched = memory.get("error", np.inf) - error < _LEAST_FALL
         memory.update(read_at=answered, error=error, switched=bool(switched))
         return dual(scene) if switched else formula

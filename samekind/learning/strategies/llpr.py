@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from samekind.arrays import Floats, Indices, Mask
-from samekind.learning import formulas, geometry
-from samekind.learning.formulas import Formula
-from samekind.learning.space import Space
-from samekind.learning.strategies.scene import Scene
+from samekind._util.arrays import Floats, Indices, Mask
+from samekind.learning import geometry
+from samekind.learning.representation.space import Space
+from samekind.learning.strategies.base import Scene
+from samekind.model import acquisition
+from samekind.model.acquisition import Formula
 
 _STEPS = 3
 _MANY_GROUPS = 10
@@ -71,7 +72,9 @@ def by_landmarks(scene: Scene) -> Formula:
     beliefs = scene.beliefs
     rows = beliefs.regression.probes
     ratings = (new_coverage(scene) / beliefs.expected_questions)[rows]
-    return partial(formulas.nearest_rating, landmarks=beliefs.space.points[rows], ratings=ratings)
+    return partial(
+        acquisition.nearest_rating, landmarks=beliefs.space.points[rows], ratings=ratings
+    )
 
 
 def inferred_links(space: Space, members: Indices, columns: Indices) -> dict[int, int]:

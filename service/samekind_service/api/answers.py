@@ -7,11 +7,11 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from samekind import limits
-from samekind.features import items
-from samekind.learning.links import is_name
+from samekind.data import items
+from samekind.learning.constraints.links import is_name
 from samekind.options import Name, fold
 from samekind.store import published
-from samekind.store.queue import Queue
+from samekind.store.question_queue import QuestionQueue
 from samekind_service.api.context import AsLabeler, Caller, OpenAsLabeler, credited
 
 router = APIRouter(prefix="/v1/projects/{project}", tags=["labeling"])
@@ -48,7 +48,7 @@ def labelers_brief(handle: AsLabeler) -> Response:
     options, status = handle.state().options, published.status(handle, 0)
     directory = published.part(handle, "directory") or {}
     named = {name: entry["examples"] for name, entry in directory.items() if is_name(entry["node"])}
-    examples = Queue(handle).records([key for keys in named.values() for key in keys])
+    examples = QuestionQueue(handle).records([key for keys in named.values() for key in keys])
     descriptions = {fold(name): text for name, text in options.groups.items()}
     groups = [
         {
@@ -72,26 +72,26 @@ def labelers_brief(handle: AsLabeler) -> Response:
 @router.post("/questions")
 def lease_questions(opened: OpenAsLabeler, caller: Caller, ask: Ask) -> Response:
     """An empty list means that the learner has caught up and has nothing to ask."""
-    questions = Queue(opened()).lease(credited(caller, ask.labeler), ask.count)
+    questions = QuestionQueue(opened()).lease(credited(caller, ask.labeler), ask.count)
     return JSONResponse({"questions": list(map(vars, questions))})
 
 
 @router.post("/questions/{question}/release", status_code=204)
 def release_question(handle: AsLabeler, caller: Caller, question: str, body: Release) -> None:
-    Queue(handle).release(question, credited(caller, body.labeler) if body.skip else None)
+    QuestionQueue(handle).release(question, credited(caller, body.labeler) if body.skip else None)
 
 
 @router.put("/questions/{question}/flag", status_code=204)
 def flag_item(handle: AsLabeler, caller: Caller, question: str, flag: Flag) -> None:
     """Keep an item out of the groups. To undo it, delete the answer `{question}-flag`."""
-    Queue(handle).flag(question, flag.item, flag.note, credited(caller, flag.labeler))
+    QuestionQueue(handle).flag(question, flag.item, flag.note, credited(caller, flag.labeler))
 
 
 @router.put("/answers/{question}")
 def give_answer(opened: OpenAsLabeler, caller: Caller, question: str, tell: Tell) -> Response:
     """The outcome is "counted", "unchanged", or "late" if another labeler was first."""
     labeler = credited(caller, tell.labeler)
-    outcome = Queue(opened()).tell(question, tell.answer, labeler, tell.because)
+    outcome = QuestionQueue(opened()).tell(question, tell.answer, labeler, tell.because)
     return JSONResponse({"outcome": outcome})
 
 
@@ -102,4 +102,4 @@ def undo_answer(
     question: str,
     labeler: Annotated[Name | None, Query()] = None,
 ) -> None:
-    Queue(handle).undo(question, credited(caller, labeler))
+    QuestionQueue(handle).undo(question, credited(caller, labeler))

@@ -16,11 +16,11 @@ from fastapi import Depends, Request
 from fastapi.responses import StreamingResponse
 
 from samekind import limits
-from samekind.connection import ARROW
+from samekind.client.http import ARROW
+from samekind.data import tables
+from samekind.data.files import json_rows, reading, writing
+from samekind.data.schema import checked_ids
 from samekind.errors import InputError, TooLargeError
-from samekind.features import tables
-from samekind.features.schema import checked_ids
-from samekind.files import json_rows, reading, writing
 from samekind_service.api import columnar
 from samekind_service.api.guard import check_size
 

@@ -6,9 +6,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from samekind import codec, limits
+from samekind import limits
+from samekind._util import codec
+from samekind.data import tables
 from samekind.errors import InputError, TooLargeError
-from samekind.features import tables
 
 
 def check_rows(count: int) -> None:

@@ -10,7 +10,7 @@ from fastapi import Depends, Query, Request
 from samekind import limits
 from samekind.errors import ForbiddenError
 from samekind.store.access import Principal
-from samekind.store.projects import Handle, Store
+from samekind.store.projects import ProjectStore, Store
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ async def _server_admin(caller: Caller) -> None:
 
 
 def _opener_for(*roles: str) -> Any:
-    async def opener(project: str, service: Service, caller: Caller) -> Callable[[], Handle]:
+    async def opener(project: str, service: Service, caller: Caller) -> Callable[[], ProjectStore]:
         if caller.project not in (None, project) or caller.role not in ("admin", *roles):
             raise ForbiddenError(f"this token is only for a {caller.role} of {caller.project!r}")
         return partial(service.store.open, project)
@@ -49,7 +49,7 @@ def _opener_for(*roles: str) -> Any:
 
 
 def _project_for(*roles: str) -> Any:
-    def opened(opener: Annotated[Callable[[], Handle], _opener_for(*roles)]) -> Handle:
+    def opened(opener: Annotated[Callable[[], ProjectStore], _opener_for(*roles)]) -> ProjectStore:
         return opener()
 
     return Depends(opened)
@@ -61,12 +61,12 @@ def credited(caller: Principal, claimed: str | None) -> str:
 
 
 SERVER_ADMIN = [Depends(_server_admin)]
-AsAdmin = Annotated[Handle, _project_for()]
-AsProducer = Annotated[Handle, _project_for("producer")]
-AsLabeler = Annotated[Handle, _project_for("labeler")]
-OpenAsLabeler = Annotated[Callable[[], Handle], _opener_for("labeler")]
+AsAdmin = Annotated[ProjectStore, _project_for()]
+AsProducer = Annotated[ProjectStore, _project_for("producer")]
+AsLabeler = Annotated[ProjectStore, _project_for("labeler")]
+OpenAsLabeler = Annotated[Callable[[], ProjectStore], _opener_for("labeler")]
 """For the busiest routes, which open the project in their own thread and so save a hand-over."""
-AsAnyone = Annotated[Handle, _project_for("producer", "labeler")]
+AsAnyone = Annotated[ProjectStore, _project_for("producer", "labeler")]
 Timeout = Annotated[
     float,
     Query(

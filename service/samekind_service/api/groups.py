@@ -7,12 +7,12 @@ from fastapi.responses import JSONResponse
 from pydantic import Field
 
 from samekind import limits
-from samekind.features import items
-from samekind.features.tables import CONFIDENCE, GROUP, SEQ
+from samekind.data import items
+from samekind.data.tables import CONFIDENCE, GROUP, SEQ
 from samekind.options import Name
-from samekind.search import SOURCE, Filter
+from samekind.results.search import SOURCE, Filter
 from samekind.store import published
-from samekind.store.editing import Editor
+from samekind.store.edits import Editor
 from samekind_service.api.answers import Signed
 from samekind_service.api.context import AsAdmin, Caller, Timeout, credited
 

@@ -10,7 +10,8 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from samekind import limits, logs
+from samekind import limits
+from samekind._util import logs
 from samekind.errors import SamekindError, TooLargeError, UnauthorizedError, UnavailableError
 from samekind.store import access
 from samekind_service.api.context import Context

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from samekind import answer_tables
+from samekind.data.tables import ID
 from samekind.errors import InputError
-from samekind.features.tables import ID
 from samekind.options import Name
+from samekind.results import answer_log
 from samekind.store import published
 from samekind.store.archive import Archive
-from samekind.store.queue import Queue
+from samekind.store.question_queue import QuestionQueue
 from samekind_service.api.bodies import ROWS_BODY, Format, Rows, table_response
 from samekind_service.api.context import AsAdmin, Timeout
 
@@ -32,17 +32,17 @@ def import_answers(
     table = body.table()
     published.await_archive(handle, timeout)
     state = handle.state()
-    answers = answer_tables.imported(
+    answers = answer_log.imported(
         table, Archive(handle).read, state.schema, state.options, labeler, time.time()
     )
-    Queue(handle).import_answers(answers)
+    QuestionQueue(handle).import_answers(answers)
     return {"imported": len(answers)}
 
 
 @router.get("/answers")
 def export_answers(handle: AsAdmin, format: Format = "jsonl") -> Response:
-    queue = Queue(handle)
-    return table_response([answer_tables.log_table(queue.log(), queue.ids())], format)
+    queue = QuestionQueue(handle)
+    return table_response([answer_log.log_table(queue.log(), queue.ids())], format)
 
 
 @router.get("/history")
@@ -50,18 +50,16 @@ def answer_history(
     handle: AsAdmin, of: str | None = None, limit: Annotated[int, Query(ge=1, le=100_000)] = 100
 ) -> dict[str, Any]:
     """The latest answers, of everyone or of one labeler, newest first."""
-    queue = Queue(handle)
+    queue = QuestionQueue(handle)
     log = [
-        entry
-        for entry in answer_tables.with_statuses(queue.log())
-        if of in (None, entry[0].labeler)
+        entry for entry in answer_log.with_statuses(queue.log()) if of in (None, entry[0].labeler)
     ]
     latest, notes = log[: -limit - 1 : -1], queue.notes()
     records = queue.records(list({key for answer, _ in latest for key in answer.query.keys}))
     ids = {key: record[ID] for key, record in records.items()}
     rows = []
     for answer, status in latest:
-        query, words = answer.query, answer_tables.in_words(answer, ids)
+        query, words = answer.query, answer_log.in_words(answer, ids)
         note = notes.get(query.keys[0]) if query.kind == "flag" else None
         rows.append(
             {
@@ -81,10 +79,10 @@ def answer_history(
 def revert_answers(handle: AsAdmin, revert: Revert) -> dict[str, int]:
     if (revert.question is None) == (revert.of is None):
         raise InputError("name either a question or a labeler")
-    queue = Queue(handle)
+    queue = QuestionQueue(handle)
     chosen = [
         answer
-        for answer, status in answer_tables.with_statuses(queue.log())
+        for answer, status in answer_log.with_statuses(queue.log())
         if status == "counted"
         and (answer.query.id == revert.question or answer.labeler == revert.of)
     ]

@@ -8,13 +8,14 @@ import pyarrow as pa
 from fastapi import APIRouter, Header, Query, Response
 from pydantic import BaseModel, Field
 
-from samekind import codec, results
-from samekind.connection import ARROW
+from samekind._util import codec
+from samekind.client.http import ARROW
+from samekind.data import tables
+from samekind.data.schema import checked_ids
+from samekind.data.tables import CONFIDENCE, GROUP, ID, SEQ
 from samekind.errors import RowError, UnavailableError
-from samekind.features import tables
-from samekind.features.schema import checked_ids
-from samekind.features.tables import CONFIDENCE, GROUP, ID, SEQ
-from samekind.learning.model import predictions, required
+from samekind.model.model import predictions, required
+from samekind.results import assignments
 from samekind.store import published, shards
 from samekind.store.archive import Archive
 from samekind.store.projects import attempts
@@ -56,7 +57,7 @@ def export_assignments(
     end = published.await_archive(handle, timeout)
     state = published.await_learner(handle, timeout)
     originals = (
-        results.original_columns(state.schema, Archive(handle).schemas()) if columns else None
+        assignments.original_columns(state.schema, Archive(handle).schemas()) if columns else None
     )
     items = published.standing_items(handle, state, 0, end)
     return table_response(published.current(handle, state).assign(items, originals), format)

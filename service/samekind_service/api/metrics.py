@@ -7,10 +7,10 @@ from typing import Any
 from prometheus_client import Histogram
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
-from samekind.store import published, roster, scale
+from samekind.store import heartbeats, published, scorer_limits
 from samekind.store.connection import ANSWER_SECONDS
-from samekind.store.projects import Handle, State, Store
-from samekind.store.queue import Queue
+from samekind.store.projects import ProjectStore, State, Store
+from samekind.store.question_queue import QuestionQueue
 
 REQUESTS = Histogram(
     "samekind_request_seconds",
@@ -42,8 +42,8 @@ _GAUGES = {
 }
 
 
-def _figures(project: Handle, state: State, backlog_bytes: int) -> dict[str, float | None]:
-    counts, report = Queue(project).counts(), published.part(project, "report") or {}
+def _figures(project: ProjectStore, state: State, backlog_bytes: int) -> dict[str, float | None]:
+    counts, report = QuestionQueue(project).counts(), published.part(project, "report") or {}
     backlog, quality = state["items"] - state["scored"], report.get("quality") or {}
     return {
         "items_added": state["next_seq"],
@@ -89,7 +89,7 @@ class Collector:
             buckets = [(str(bound), state[f"took_{bound}"]) for bound in (*ANSWER_SECONDS, "+Inf")]
             answers.add_metric([name], buckets, state["took_ms"] / 1000)
         yield from (*families.values(), answers, *REQUESTS.collect())
-        living, limits = roster.living(self._store), scale.limits(self._store)
+        living, limits = heartbeats.living(self._store), scorer_limits.limits(self._store)
         for role in ("scorer", "learner"):
             count = sum(name.startswith(role) for name in living)
             yield GaugeMetricFamily(f"samekind_{role}s", f"Running {role}s", count)

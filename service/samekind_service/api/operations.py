@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 
 from samekind import limits
-from samekind.store import backup, roster, scale
+from samekind.store import backup, heartbeats, scorer_limits
 from samekind_service.api.context import SERVER_ADMIN, Service
 from samekind_service.api.metrics import Collector
 
@@ -35,15 +35,17 @@ def is_ready(service: Service) -> dict[str, bool]:
 @router.get("/v1/workers")
 def list_workers(service: Service) -> dict[str, Any]:
     store = service.store
-    learners = sum(name.startswith("learner") for name in roster.living(store))
-    bounds = dict(zip(scale.Limits._fields, scale.limits(store) or (None, None), strict=True))
-    return {"scorers": roster.rows_by_scorer(store), "learners": learners, **bounds}
+    learners = sum(name.startswith("learner") for name in heartbeats.living(store))
+    bounds = dict(
+        zip(scorer_limits.Limits._fields, scorer_limits.limits(store) or (None, None), strict=True)
+    )
+    return {"scorers": heartbeats.rows_by_scorer(store), "learners": learners, **bounds}
 
 
 @router.put("/v1/workers")
 def scale_scorers(service: Service, wanted: Scale) -> dict[str, Any]:
     """Set the least and the most scorers."""
-    scale.adjust(service.store, wanted.min, wanted.max)
+    scorer_limits.adjust(service.store, wanted.min, wanted.max)
     return list_workers(service)
 
 

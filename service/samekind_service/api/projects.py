@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body
 
 from samekind.store import published
-from samekind.store.projects import Handle
+from samekind.store.projects import ProjectStore
 from samekind_service.api.context import (
     SERVER_ADMIN,
     AsAdmin,
@@ -20,7 +20,7 @@ router = APIRouter(prefix="/v1/projects", tags=["projects"])
 OptionValues = Annotated[dict[str, Any] | None, Body()]
 
 
-def _described(project: Handle) -> dict[str, Any]:
+def _described(project: ProjectStore) -> dict[str, Any]:
     state = project.state()
     options, columns = state.options.model_dump(), json.loads(state.text("schema"))
     return {"options": options, "columns": columns, "cursor": state["archived_to"]}

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from samekind.client import Client
+from samekind.client.client import Client
+from samekind.data.tables import vector_column
 from samekind.errors import SamekindError
-from samekind.features.tables import vector_column
 from samekind_service.commands.browsing import open_signed_in
 from samekind_service.commands.status import quality_text
-from samekind_service.local import supervisor
+from samekind_service.launcher import supervisor
 
 PROJECT = "digits"
 _LABELERS = 3

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from samekind.client import Client, RemoteProject
+from samekind.client.batching import batches, validate_batches
+from samekind.client.client import Client, RemoteProject
+from samekind.data import cells, tables
+from samekind.data.schema import Schema
 from samekind.errors import ConflictError, InputError, NotFoundError, RowError, SamekindError
-from samekind.features import cells, tables
-from samekind.features.schema import Schema
 from samekind.options import Options
 from samekind.questions import checked_value
-from samekind.sending import batches, rehearse
 from samekind_service.commands.source import Source
 from samekind_service.commands.terminal import out, progress, safe
 
@@ -60,7 +60,7 @@ def run(
         done = 0
         for part in parts("Sending"):
             if not done or not is_file:
-                earlier, schema = schema, rehearse([part], schema, options, done)
+                earlier, schema = schema, validate_batches([part], schema, options, done)
                 _print_roles(schema, earlier)
             if not done and not exists:
                 client.create_project(name, **given)
@@ -68,7 +68,7 @@ def run(
             done += len(part)
 
     if is_file := source.file.seekable():
-        rehearse(parts("Checking"), schema, options)
+        validate_batches(parts("Checking"), schema, options)
     sent = imported = 0
     known: list[pa.Table] = []
     try:

@@ -5,7 +5,7 @@ import re
 from rich import box
 from rich.table import Table
 
-from samekind.client import RemoteProject
+from samekind.client.client import RemoteProject
 from samekind.errors import InputError
 from samekind.questions import Question, Value, checked_columns
 from samekind_service.commands import parsing

@@ -3,10 +3,10 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from samekind.client import Client
+from samekind.client.client import Client
 from samekind.store import backup
 from samekind_service.commands.terminal import out, progress
-from samekind_service.local.storage import Storage
+from samekind_service.launcher.storage import Storage
 
 
 def scale(client: Client, least: int | None, most: int | None) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
-from samekind.client import RemoteProject
+from samekind.client.client import RemoteProject
+from samekind.data.files import writing
 from samekind.errors import InputError
-from samekind.files import writing
 from samekind_service.commands.source import Source
 from samekind_service.commands.terminal import err, progress
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from samekind.data import tables
 from samekind.errors import InputError
-from samekind.features import tables
 
 
 def names(words: list[str] | None) -> list[str]:

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import pyarrow as pa
 
+from samekind.data import tables
+from samekind.data.files.reading import ReadOptions, read_file
 from samekind.errors import InputError
-from samekind.features import tables
-from samekind.files.reading import ReadOptions, read_file
 from samekind_service.commands.terminal import progress
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from rich import box
 from rich.table import Table
 
-from samekind.client import Client
+from samekind.client.client import Client
 from samekind_service.commands.terminal import out, safe
 
 _COUNTS = ("items", "backlog", "answers", "groups")

@@ -1,0 +1,1 @@
+"""Projects on a running service, over HTTP."""

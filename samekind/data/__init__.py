@@ -1,0 +1,1 @@
+"""Rows, their columns and their cells. Nothing here learns."""

@@ -1,0 +1,1 @@
+"""From the answer log to neighborhoods."""

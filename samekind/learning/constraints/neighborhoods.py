@@ -1,0 +1,282 @@
+"""Neighborhoods, derived from the answer log alone: the same log gives the same ones and ids."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import count
+
+from samekind.learning.constraints.correlation_clustering import TIE, partition, pulls_on
+from samekind.learning.constraints.false_splits import refusals
+from samekind.learning.constraints.labeler_reliability import Reliability
+from samekind.learning.constraints.links import (
+    DECREE,
+    Link,
+    all_links,
+    is_name,
+    links_of,
+    name_node,
+    origin,
+    witness,
+)
+from samekind.questions import Answer
+
+
+@dataclass(eq=False)
+class Neighborhood:
+    serial: int
+    members: list[str] = field(default_factory=list)
+    """Item keys, and stand-ins for items that have left."""
+    name: str | None = None
+    """The node of its name."""
+    number: int | None = None
+    """Set once it is a group. Until then it is one item that is still being placed."""
+    net: Counter["Neighborhood"] = field(default_factory=Counter)
+    """With each other neighborhood, the count of "same" answers less that of "different"."""
+
+    def nodes(self) -> list[str]:
+        return self.members if self.name is None else [*self.members, self.name]
+
+    def is_apart_from(self, other: "Neighborhood") -> bool:
+        return other is not self and (self.net[other] < 0 or bool(self.name and other.name))
+
+
+def _in_order(links: Iterable[Link]) -> list[Link]:
+    return sorted(links, key=lambda link: (link.position, link))
+
+
+class Neighborhoods:
+    """An answer that fits is absorbed in place. Only a contradiction, an undo or an owner's edit
+    derives again the neighborhoods that it touches."""
+
+    def __init__(self) -> None:
+        self.answers: dict[str, Answer] = {}
+        """The answers that count, by question id."""
+        self.of: dict[str, Neighborhood] = {}
+        self.links: dict[str, list[Link]] = {}
+        self.groups: dict[int, Neighborhood] = {}
+        self.overruled: set[Link] = set()
+        self.flagged: set[str] = set()
+        self.reliability = Reliability()
+        self.marks: Counter[str] = Counter()
+        """How many answers name each column as deciding."""
+        self._rules: dict[str, dict[str, float]] = {}
+        self._tested: set[Link] = set()
+        self._spellings: dict[str, str] = {}
+        self._positions: dict[str, int] = {}
+        self._by_question: dict[str, set[Link]] = defaultdict(set)
+        self._serials, self._numbers, self._clock = count(), count(1), count()
+
+    def group_id(self, group: Neighborhood) -> str:
+        if group.name is not None:
+            return self._spellings.get(group.name, group.name[1:])
+        plain = f"group-{group.number}"
+        return f"{plain} (unnamed)" if name_node(plain) in self.of else plain
+
+    def absorb(self, answer: Answer) -> None:
+        question = answer.query.id
+        if answer.action == "late":
+            return
+        if (earlier := self.answers.pop(question, None)) is not None and not answer.query.is_edit:
+            self.marks -= Counter(earlier.because)
+            self._rules.pop(question, None)
+            self._derive(self._removed(self._by_question.pop(question, set())))
+        if answer.action == "answer":
+            self.answers[question], self._positions[question] = answer, next(self._clock)
+            self.marks.update(answer.because)
+            if isinstance(answer.value, dict):
+                self._rules[question] = answer.value
+        if answer.query.is_edit:
+            self._relink()
+        elif answer.action == "answer":
+            self._spell(answer)
+            for link in links_of(answer, self._positions[question]):
+                self._add(link)
+
+    def _spell(self, answer: Answer) -> None:
+        """The first spelling of a name is shown, unless an owner gives another."""
+        value = answer.value
+        for name in [value] if isinstance(value, str) else value if isinstance(value, dict) else ():
+            if answer.query.kind == "merge" or name_node(name) not in self._spellings:
+                self._spellings[name_node(name)] = name
+
+    def soft_labels(self) -> dict[str, dict[Neighborhood, float]]:
+        """For each item that a rule covers and no answer is about, the latest rule's shares."""
+        labels = {}
+        for question, given in self._rules.items():
+            shares: dict[Neighborhood, float] = defaultdict(float)
+            for name, share in given.items():
+                if group := self.of.get(witness(question, name) if share else name_node(name)):
+                    shares[group] += share
+            labels.update(dict.fromkeys(self.answers[question].query.keys, shares))
+        return {k: v for k, v in labels.items() if k not in self.of and k not in self.flagged}
+
+    def _attach(self, link: Link) -> tuple[Neighborhood, Neighborhood]:
+        for node in (link.partner, link.subject):
+            if node not in self.of:
+                self._create([node])
+            self.links.setdefault(node, []).append(link)
+        self._by_question[link.question].add(link)
+        return self.of[link.subject], self.of[link.partner]
+
+    def _add(self, link: Link) -> None:
+        a, b = self._attach(link)
+        if a is b or b in a.net or a.is_apart_from(b):
+            self._put_to_test(link)
+            fits = (link.sign > 0) == (a is b)
+            if not fits or self.overruled.intersection(self.links[link.subject]):
+                self._derive([a, b])
+                return
+        if a is not b and link.sign > 0:
+            self._merge(b, a)
+        elif a is not b:
+            a.net[b] = b.net[a] = a.net[b] - 1
+        self._settle([self.of[link.partner], self.of[link.subject]])
+
+    def _put_to_test(self, link: Link) -> None:
+        """`link` asks what earlier answers implied, so it tests them and they test it."""
+        sides = (self.of[link.subject], self.of[link.partner])
+        earlier = [old for old in self.links[link.subject][:-1] if self.of[old.partner] in sides]
+        for tested in {link, *earlier[-1:]} - self._tested:
+            self._tested.add(tested)
+            self.reliability.tested[tested.labeler] += 1
+
+    def _removed(self, links: Iterable[Link]) -> list[Neighborhood]:
+        """Take links away. Returns the neighborhoods that they touched."""
+        touched = []
+        for link in _in_order(links):
+            self._mark(link, overruled=False)
+            self.reliability.tested[link.labeler] -= link in self._tested
+            self._tested.discard(link)
+            self._by_question[link.question].discard(link)
+            for node in (link.subject, link.partner):
+                self.links[node].remove(link)
+                touched.append(self.of[node])
+        return touched
+
+    def _relink(self) -> None:
+        """An edit, or its undo, changes what earlier answers are about."""
+        present = {link for links in self._by_question.values() for link in links}
+        wanted = set(all_links((self._positions[q], answer) for q, answer in self.answers.items()))
+        # An item hands its place to its stand-in, so the group that it leaves keeps its id.
+        heirs = {
+            node: self.of[origin(node)]
+            for link in wanted - present
+            for node in (link.subject, link.partner)
+            if node not in self.of and origin(node) in self.of
+        }
+        touched = self._removed(present - wanted)
+        for node, hood in sorted(heirs.items(), key=lambda heir: heir[0]):
+            if origin(node) in hood.members:
+                hood.members.remove(origin(node))
+                touched.append(self._create([origin(node)]))
+            hood.members.append(node)
+            self.of[node] = hood
+        for link in _in_order(wanted - present):
+            touched += self._attach(link)
+        self._spellings = {}
+        for answer in self.answers.values():
+            self._spell(answer)
+        self.flagged = {a.query.keys[0] for a in self.answers.values() if a.query.kind == "flag"}
+        self._derive(touched)
+
+    def _create(self, nodes: list[str]) -> Neighborhood:
+        hood = Neighborhood(next(self._serials), [node for node in nodes if not is_name(node)])
+        hood.name = next(filter(is_name, nodes), None)
+        self.of.update(dict.fromkeys(nodes, hood))
+        return hood
+
+    def _merge(self, first: Neighborhood, second: Neighborhood) -> None:
+        kept, gone = sorted((first, second), key=lambda h: (-len(h.members), h.number or 1e18))
+        self.of.update(dict.fromkeys(gone.nodes(), kept))
+        kept.members += gone.members
+        kept.name = kept.name or gone.name
+        for other, net in gone.net.items():
+            del other.net[gone]
+            kept.net[other] = other.net[kept] = kept.net[other] + net
+        if gone.number is not None:
+            del self.groups[gone.number]
+            if kept.number is None:
+                self._found(kept, gone.number)
+
+    def _found(self, hood: Neighborhood, number: int) -> None:
+        hood.number = number
+        self.groups[number] = hood
+
+    def _settle(self, hoods: Iterable[Neighborhood]) -> None:
+        """Make a group of each of these that the answers have made one."""
+        for hood in hoods:
+            if hood.number is None and hood.members and self._is_founded(hood):
+                self._found(hood, next(self._numbers))
+
+    def _is_founded(self, hood: Neighborhood) -> bool:
+        if len(hood.nodes()) > 1:
+            return True
+        if any(net >= 0 for net in hood.net.values()):
+            return False
+        node = hood.members[0]
+        return all(hood.is_apart_from(g) for g in self.groups.values() if g is not hood) or any(
+            link.partner == node or (link.sign < 0 and link.founds) for link in self.links[node]
+        )
+
+    def _mark(self, link: Link, overruled: bool) -> None:
+        self.reliability.overruled[link.labeler] += overruled - (link in self.overruled)
+        (self.overruled.add if overruled else self.overruled.discard)(link)
+
+    def _derive(self, touched: list[Neighborhood]) -> None:
+        old = dict.fromkeys(touched)
+        for link in _in_order(self.overruled):
+            sides = (self.of[link.subject], self.of[link.partner])
+            if any(side in touched for side in sides):
+                old.update(dict.fromkeys(sides))
+        before = {node: hood for hood in old for node in hood.nodes()}
+        for hood in old:
+            self.groups.pop(hood.number or 0, None)
+            for other in hood.net:
+                other.net.pop(hood, None)
+        for node in before:
+            if not self.links[node]:
+                del self.links[node], self.of[node]
+                self._spellings.pop(node, None)
+        nodes = [node for node in before if node in self.links]
+        links = _in_order({link for node in nodes for link in self.links[node]})
+        weights = self.reliability.weights()
+        inner = {
+            link: (link.subject, link.partner, link.sign * weights.get(link.labeler, 1.0))
+            for link in links
+            if link.subject in before and link.partner in before
+        }
+        refused = [inner[x] for n in nodes for x in refusals(n, self.links[n]) if x in inner]
+        new = [self._create(p) for p in partition(nodes, [*inner.values()], refused, is_name)]
+        for link in links:
+            a, b = self.of[link.subject], self.of[link.partner]
+            self._mark(link, overruled=(a is b) != (link.sign > 0))
+            if a is not b:
+                a.net[b] = b.net[a] = a.net[b] + link.sign
+        # Each id passes to the new neighborhood that has most of its former members.
+        shared = Counter((hood, before[node]) for hood in new for node in hood.members)
+        for (hood, former), _ in shared.most_common():
+            free = former.number is not None and former.number not in self.groups
+            if free and hood.number is None and self._is_founded(hood):
+                self._found(hood, former.number or 0)
+        self._settle(new)
+
+    def conflicts(self) -> list[Link]:
+        """Overruled answers that lost only on a tie: one more answer would decide each."""
+        weights = self.reliability.weights()
+        tied: dict[frozenset[Neighborhood], Link] = {}
+        for link in _in_order(link for link in self.overruled if abs(link.sign) < DECREE):
+            a, b = self.of[link.subject], self.of[link.partner]
+            undecided = a is not b and not a.is_apart_from(b)
+            if undecided or self._is_torn(link.subject, weights):
+                tied[frozenset((a, b))] = link
+        return list(tied.values())
+
+    def _is_torn(self, node: str, weights: dict[str, float]) -> bool:
+        net: dict[str, float] = defaultdict(float)
+        for link in self.links[node]:
+            other = link.partner if link.subject == node else link.subject
+            net[other] += link.sign * weights.get(link.labeler, 1.0)
+        pulls = pulls_on(net, {other: self.of[other].serial for other in net})
+        staying = pulls.pop(self.of[node].serial, None)
+        # Losing this very tie has lowered the loser's weight, hence the wider margin.
+        return staying is not None and staying - max([0.0, *pulls.values()]) <= 2 * TIE

@@ -1,0 +1,1 @@
+"""From constraints and representation to a probability for every row and group."""

@@ -1,0 +1,53 @@
+"""Several models' scores to one set of calibrated probabilities."""
+
+import numpy as np
+
+from samekind._util.arrays import Floats, Indices, Mask
+
+
+def softmax(scores: Floats, axis: int = -1) -> Floats:
+    """Never exactly zero, so logarithms and entropies stay finite."""
+    shifted = np.maximum(scores - scores.max(axis, keepdims=True), -40)
+    odds = np.exp(shifted, out=shifted)
+    odds /= odds.sum(axis, keepdims=True)
+    return odds
+
+
+def entropy(probabilities: Floats) -> Floats:
+    return -(probabilities * np.log(np.maximum(probabilities, 1e-30))).sum(-1)
+
+
+def calibrated(scores: Floats, rows: Indices, allowed: Mask, slip: float, usual: float) -> Floats:
+    """One model's scores as probabilities, as sharp as the answers about `rows` bear out."""
+    known = allowed.any(1)
+    outcomes, prior = allowed[known].astype(float), (np.array([usual]), np.array([usual / 3]))
+    [weight] = fit_weights(scores[rows[known], None], outcomes, np.ones_like(outcomes), prior, slip)
+    return softmax(scores * np.float32(max(weight, usual / 5)))
+
+
+def fit_weights(
+    scores: Floats, outcomes: Floats, offered: Floats, prior: tuple[Floats, Floats], slip: float
+) -> Floats:
+    """The weights w ≥ 0 under which softmax(w · scores) best foretells `outcomes`.
+
+    scores: (cases, models, groups). outcomes: (cases, groups), 1 where the truth may lie.
+    offered: (cases, groups), 0 for padding. prior: each weight's mean and deviation.
+    slip: the share of outcomes that are wrong whatever the model says.
+    """
+    from scipy.optimize import minimize  # Here, so that a client starts without SciPy.
+
+    mean, deviation = prior
+    padding = np.where(offered > 0, 0, -1e4)
+    chance = outcomes.sum(1) / offered.sum(1)
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        probabilities = softmax(weights @ scores + padding)
+        hit = (probabilities * outcomes).sum(1)
+        likelihood = (1 - slip) * hit + slip * chance
+        slope = probabilities * (outcomes - hit[:, None]) * ((1 - slip) / likelihood)[:, None]
+        offset = (weights - mean) / deviation
+        gradient = offset / deviation - np.einsum("cg,cmg->m", slope, scores)
+        return offset @ offset / 2 - np.log(likelihood).sum(), gradient
+
+    bounds = [(0, None)] * len(mean)
+    return minimize(loss, mean, jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-4).x

@@ -1,0 +1,185 @@
+"""Condense the beliefs about the working set into a model that is quick to apply."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy.optimize import minimize
+
+from samekind._util.arrays import Floats, Indices
+from samekind.data.tables import SEQ
+from samekind.learning import geometry
+from samekind.learning.inference import detrended_ridge
+from samekind.learning.inference.calibration import softmax
+from samekind.learning.inference.posterior import Beliefs
+from samekind.learning.rating import Rater
+from samekind.learning.representation.space import Space
+from samekind.model.model import Model, closeness
+from samekind.options import Options
+
+_CELL_COUNTS = (48, 144, 432, 1296)
+_WORTH_SPEED = 0.003
+"""The accuracy that three times as many prototypes must gain, and all savings together may cost."""
+_NARROWEST = 16
+_CHECKED_ROWS = 1500
+_KNOTS = 256
+
+
+class _Design(NamedTuple):
+    cells: int
+    rank: int
+    """The number of dimensions in which distances are taken."""
+    pruned: bool = False
+    """Whether a group's few strays in another's cell go without a prototype."""
+    linear: bool = True
+
+
+class _Prototypes(NamedTuple):
+    basis: Floats
+    """(dimensions of the space, rank)"""
+    remainder: float
+    points: Floats
+    starts: Indices
+    radius: float
+    sharpness: float
+    steepness: float
+    """The weight of the linear term."""
+    loss: float
+
+
+class Distiller:
+    """A prototype is the mean of the rows of one group in one k-means cell.
+
+    The cells last as long as the space, so a new model reclusters nothing. The design is the
+    smallest that will do, decided again whenever the answered rows or the groups have grown.
+    """
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self._linear = detrended_ridge.Trend(space.values, space.seqs)
+        self._cells: dict[int, Indices] = {}
+        self._energy = np.einsum("ij,ij->i", space.features, space.features)
+        self._design, self._decided_at = _Design(0, 0), np.zeros(2)
+
+    def distill(
+        self, rater: Rater, names: list[str], options: Options, latest: pa.Table
+    ) -> tuple[Model, float]:
+        """The model, and the accuracy that it should lose on items outside the working set.
+
+        `latest` has the last items of the stream.
+        """
+        beliefs = rater.scene.beliefs
+        space, evidence = self.space, beliefs.evidence
+        linear = self._linear.scores(evidence.rows, beliefs.targets, evidence.weights)
+        found = self._smallest(beliefs, linear)
+        coefficients = self._linear.coefficients * np.float32(found.steepness)
+        knots = np.unique(np.linspace(0, len(space) - 1, _KNOTS).astype(int))
+        now = detrended_ridge.levels(
+            space.featurizer.transform(latest) @ space.axes, latest[SEQ].to_numpy()
+        )
+        levels = np.vstack([detrended_ridge.levels(space.values, space.seqs)[knots], now[-1]])
+        model = Model(
+            groups=names,
+            featurizer=space.featurizer,
+            encoder=options.encoder,
+            projection=space.axes @ space.metric,
+            basis=found.basis,
+            remainder=found.remainder,
+            spherical=space.spherical,
+            prototypes=found.points,
+            starts=found.starts,
+            radius=found.radius,
+            sharpness=found.sharpness,
+            slopes=space.axes @ coefficients[:-1],
+            knots=space.seqs[knots],
+            offsets=coefficients[-1] - levels @ coefficients[:-1],
+            familiarity=float(beliefs.familiarity.mean()),
+            hierarchy=options.hierarchy,
+            formula=rater.formula,
+        )
+        return model, found.loss
+
+    def _smallest(self, beliefs: Beliefs, linear: Floats) -> _Prototypes:
+        sizes = np.array([len(beliefs.evidence.rows), groups := len(beliefs.evidence.groups)])
+        if (sizes <= self._decided_at * (1.5, 1.2)).all():
+            return self._prototypes(beliefs, linear, self._design)
+        cells, *more = [n for n in _CELL_COUNTS if n >= 4 * groups] or _CELL_COUNTS[-1:]
+        self._decided_at, self._design = sizes, _Design(cells, self.space.points.shape[1])
+        best = self._prototypes(beliefs, linear, self._design)
+
+        def adopted(most_loss: float, **changes: Any) -> bool:
+            nonlocal best
+            other = self._prototypes(beliefs, linear, self._design._replace(**changes))
+            if worth_it := other.loss <= most_loss:
+                best, self._design = other, self._design._replace(**changes)
+            return worth_it
+
+        for cells in more:
+            if best.loss < _WORTH_SPEED or not adopted(best.loss - _WORTH_SPEED, cells=cells):
+                break
+        allowed = best.loss + _WORTH_SPEED
+        adopted(allowed, pruned=True)
+        adopted(allowed, linear=False)
+        while (rank := self._design.rank * 3 // 4) >= _NARROWEST and adopted(allowed, rank=rank):
+            continue
+        return best
+
+    def _prototypes(self, beliefs: Beliefs, linear: Floats, design: _Design) -> _Prototypes:
+        points, groups, count = self.space.points, linear.shape[1], design.cells
+        if count not in self._cells:
+            self._cells[count] = geometry.k_means(points, count)
+        pairs, owner, sizes = np.unique(
+            beliefs.best * count + self._cells[count], return_inverse=True, return_counts=True
+        )
+        prototypes, group_of = geometry.means(points, owner, len(pairs)), pairs // count
+        largest = np.zeros(groups)
+        np.maximum.at(largest, group_of, sizes)
+        stray = 4 * sizes < np.minimum(
+            np.bincount(pairs % count, sizes)[pairs % count], largest[group_of]
+        )
+        kept = ~(stray & design.pruned)
+        starts = np.searchsorted(group_of[kept], np.arange(groups + 1))
+        basis = np.eye(points.shape[1], dtype=np.float32)
+        if design.rank < len(basis):
+            basis = np.linalg.eigh(prototypes[kept].T @ prototypes[kept])[1][:, -design.rank :]
+        prototypes = prototypes @ basis
+
+        # Weigh the two terms on rows that are each left out of their own prototype.
+        rows = np.flatnonzero(beliefs.current) if beliefs.current.any() else np.arange(len(points))
+        rows = rows[:: len(rows) // _CHECKED_ROWS + 1]
+        whole = self.space.values[rows] @ self.space.metric
+        lost = np.square(whole).sum() - np.square(whole @ basis).sum()
+        remainder = max(float(lost / (self._energy[rows].sum() + 1e-9)), 0) * (
+            design.rank < len(basis)
+        )
+        table = geometry.squared_distances(points[rows] @ basis, prototypes)
+        own, size = (np.arange(len(rows)), owner[rows]), sizes[owner[rows]]
+        table[own] = np.where(size > 1, table[own] * (size / np.maximum(size - 1, 1)) ** 2, 1e12)
+        distances = np.full((len(rows), groups), 1e12, np.float32)
+        filled = np.diff(starts) > 0
+        distances[:, filled] = np.minimum.reduceat(table[:, kept], starts[:-1][filled], 1)
+        unit = np.square(whole).sum(1) + 1e-12 if self.space.spherical else 1
+        distances += (remainder * self._energy[rows] / unit)[:, None]
+        radius = float(np.median(np.minimum(distances.min(1), points.var(0).sum()))) + 1e-6
+        terms = np.stack([closeness(distances, radius), linear[rows] * design.linear], 1)
+        wanted = beliefs.probabilities[rows]
+        fair = distances[own[0], beliefs.best[rows]] < 1e11  # A group of one cannot be left out.
+        sharpness, steepness = _weigh(terms[fair], wanted[fair])
+        chosen = (sharpness * terms[:, 0] + steepness * terms[:, 1]).argmax(1)
+        loss = float((wanted.max(1) - wanted[own[0], chosen]).mean())
+        return _Prototypes(
+            basis, remainder, prototypes[kept], starts, radius, sharpness, steepness, loss
+        )
+
+
+def _weigh(terms: Floats, wanted: Floats) -> tuple[float, float]:
+    """The two weights under which softmax(weights · terms) is closest to `wanted`."""
+    usual, terms = np.array([4.0, 0.0]), terms.astype(np.float64)
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        probabilities, offset = softmax(weights @ terms), weights - usual
+        gradient = np.einsum("cg,cmg->m", probabilities - wanted, terms) + offset
+        return offset @ offset / 2 - (wanted * np.log(probabilities)).sum(), gradient
+
+    bounds = [(0.1, None), (0, None)]
+    return tuple(minimize(loss, usual, jac=True, bounds=bounds, tol=1e-4).x.tolist())

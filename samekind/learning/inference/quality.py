@@ -1,0 +1,77 @@
+"""The share of items that are in the right group, with a 90% interval."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from samekind._util.arrays import Floats
+from samekind.options import fold
+from samekind.questions import Answer
+
+_GRID = (np.arange(40) + 0.5) / 40
+
+
+class Quality(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+    audited: int
+
+
+def audits(answers: Iterable[Answer]) -> list[tuple[float, bool]]:
+    """For each item that was drawn at random, the model's confidence and whether it was right."""
+    results = []
+    for answer in answers:
+        query, value = answer.query, answer.value
+        if query.audit is not None and value is not None:
+            if isinstance(value, str):
+                value = fold(value) in map(fold, query.suggestions[:1])
+            elif isinstance(value, dict):
+                value = fold(max(value, key=value.__getitem__)) in map(fold, query.suggestions[:1])
+            elif isinstance(value, tuple):
+                value = query.subjects[0] not in value
+            results.append((query.audit, value))
+    return results
+
+
+def estimate_quality(
+    confidence: Floats, settled: float, answers: list[Answer], slip: float, loss: float
+) -> Quality:
+    """Start from the model's own confidence, and let the audit correct it.
+
+    The model may be off in two ways: too sure or unsure throughout (a shift of the log-odds), and
+    blind to some share of the items, such as a group that has not turned up. Both have a prior
+    that narrows with the number of answers, and the audited items update them.
+
+    confidence: of a fair sample of the unanswered items. settled: the share that is answered.
+    loss: the accuracy that the compact model gives up.
+    """
+    checked = audits(answers)
+    if not len(confidence):
+        confidence = np.ones(1)
+    root = np.sqrt(len(answers) + 4)
+    # A young model has met few exceptions, so it is more often too sure than too unsure.
+    shift = (0.3 - 8 / root + (0.55 + 4 / root) * 0.55 * logit(_GRID))[:, None]
+    blind = (-np.log1p(-_GRID) * 0.25 / root**2)[None, :]
+
+    def right(sure: Floats) -> Floats:
+        odds = logit(np.clip(sure, 1e-4, 1 - 1e-4))[:, None, None]
+        return expit(odds + shift) * (1 - blind)
+
+    sure, hit = np.array(checked[-200:], float).reshape(-1, 2).T
+    heard = right(sure) * (1 - 2 * slip) + slip
+    fit = np.log(np.where(hit[:, None, None] > 0, heard, 1 - heard)).sum(0)
+    spaced = np.sort(confidence)[((np.arange(200) + 0.5) / 200 * len(confidence)).astype(int)]
+    accuracy = (settled + (1 - settled) * np.maximum(right(spaced).mean(0) - loss, 0)).ravel()
+    weights = np.exp(fit - fit.max()).ravel()
+    low, middle, high = np.quantile(
+        accuracy, [0.05, 0.5, 0.95], weights=weights, method="inverted_cdf"
+    )
+    # The items are finite, so their share varies around its chance.
+    count, wrong = len(confidence), (1 - middle) / max(1 - settled, 1e-9)
+    slack = (1 - settled) * (1 / count + 1.6 * np.sqrt(max(wrong * (1 - wrong), 0) / count))
+    return Quality(
+        float(middle), float(max(low - slack, 0)), float(min(high + slack, 1)), len(checked)
+    )

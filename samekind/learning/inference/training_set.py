@@ -1,0 +1,169 @@
+"""What the answers say about the rows of the working set, as arrays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from samekind._util.arrays import Floats, Indices, Mask
+from samekind.learning.constraints.false_splits import excused, refusals
+from samekind.learning.constraints.labeler_reliability import USUAL_ERROR_RATE
+from samekind.learning.constraints.links import is_name
+from samekind.learning.constraints.neighborhoods import Neighborhood, Neighborhoods
+from samekind.learning.representation.space import Space
+from samekind.model import hierarchy
+from samekind.options import Options
+
+NEVER = 20
+"""As many "different" answers as settle the matter for good."""
+OUTDATED = 0.02
+"""The weight in training of an answer from before a change of concept."""
+_INFERRED = 0.5
+"""The weight in training of a link that no person has given."""
+
+Inference = Callable[[Space, Indices, Indices], dict[int, int]]
+"""From the members' rows and groups to the groups of some other rows."""
+_PER_ROW = ("rows", "columns", "votes", "sponsors", "weights", "soft")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    groups: list[Neighborhood]
+    """A group's place in this list is its column in every array."""
+    column_of: dict[Neighborhood, int]
+    rows: Indices
+    """The answered rows that models are fitted on, oldest answer first, then the soft-labeled."""
+    columns: Indices
+    """For each of `rows` its group, or -1 while it is being placed or has only a soft label."""
+    votes: Floats
+    """(rows, groups): the net weight of the answers about the row, for and against each group."""
+    sponsors: Indices
+    """For each of `rows`, the row that it was found the same as, or else -1."""
+    weights: Floats
+    soft: Mask
+    """The rows whose votes come from a rule, a parent's name or an inference. None is placed."""
+    between: Floats
+    """(groups, groups): the net count of telling answers on each pair. Two names are apart."""
+    slip: float
+    """The share of answers that are wrong."""
+    inferred: int = 0
+    """How many of the last rows were inferred."""
+
+    @classmethod
+    def gather(
+        cls, hoods: Neighborhoods, space: Space, keys: list[str], options: Options, change: int
+    ) -> Self:
+        keys, shares = [key for key in keys if key in space.row_of], hoods.soft_labels()
+        mentioned = {g for key in keys for g, share in shares.get(key, {}).items() if share}
+        groups = [
+            group
+            for group in standing_groups(hoods, options.expected_groups())
+            if group in mentioned or any(key in space.row_of for key in group.members)
+        ]
+        parents = _parents(groups) if options.hierarchy else {}
+        groups = [group for group in groups if group not in parents]
+        column_of = {group: column for column, group in enumerate(groups)}
+        votes = np.zeros((len(keys), len(groups)), np.float32)
+        sponsors, columns = np.full((2, len(keys)), -1)
+        soft, odds = np.zeros(len(keys), bool), hoods.reliability.log_odds()
+        weights = np.ones(len(keys))
+        # A wrong label has many groups to fall on, so a label is stronger evidence than a "same".
+        naming = 1 + np.log(max(len(groups) - 1, 1)) / odds
+        trust = hoods.reliability.weights()
+        for index, key in enumerate(keys):
+            hood = hoods.of.get(key)
+            if hood is None or hood in parents:
+                line = _spread(parents[hood] if hood else shares[key], column_of) + 0.01
+                # Positive for the likelier groups. A mixed share says little about any one item.
+                votes[index] = np.log(line / (0.4 * line.max(initial=0))) / odds
+                soft[index], weights[index] = True, np.clip(line.max(initial=0) ** 3, OUTDATED, 1)
+                continue
+            columns[index] = column_of.get(hood, -1)
+            for link in hoods.links[key]:
+                if link.subject == key or hood not in column_of:
+                    other = link.partner if link.subject == key else link.subject
+                    if (column := column_of.get(hoods.of[other])) is not None:
+                        weight = trust.get(link.labeler, 1.0) * (naming if is_name(other) else 1)
+                        votes[index, column] += link.sign * weight
+                    if link.sign > 0 and hoods.of[other] is hood and sponsors[index] < 0:
+                        sponsors[index] = space.row_of.get(other, -1)
+        rows = np.array([space.row_of[key] for key in keys], np.int64)
+        weights[space.seqs[rows] < change] = OUTDATED
+        slip = hoods.reliability.error_rate()
+        between = _between(hoods, column_of, slip)
+        return cls(groups, column_of, rows, columns, votes, sponsors, weights, soft, between, slip)
+
+    def extended(self, space: Space, infer: Inference, room: int) -> Self:
+        """With up to `room` inferred must-links. An answered row never gets one."""
+        members = (self.columns >= 0) & (self.weights == 1)
+        links = infer(space, self.rows[members], self.columns[members])
+        answered = set(self.rows.tolist())
+        rows = np.array([row for row in links if row not in answered][:room], np.int64)
+        own = np.eye(len(self.groups), dtype=np.float32)[[links[row] for row in rows.tolist()]]
+        nobody = np.full(len(rows), -1)
+        added = rows, nobody, own - 0.5, nobody, np.full(len(rows), _INFERRED), nobody < 0
+        joined = {
+            name: np.concatenate([getattr(self, name), part])
+            for name, part in zip(_PER_ROW, added, strict=True)
+        }
+        return replace(self, inferred=len(rows), **joined)  # type: ignore[arg-type]
+
+    def first(self, count: int) -> Self:
+        cut = {name: getattr(self, name)[:count] for name in _PER_ROW}
+        return replace(self, inferred=max(0, self.inferred - len(self.rows) + count), **cut)
+
+    def allowed(self) -> Mask:
+        """(rows, groups): the groups that the answers leave open to each row."""
+        own = self.columns[:, None] == np.arange(len(self.groups))
+        return np.where(self.columns[:, None] >= 0, own, self.votes >= 0)
+
+
+def _between(hoods: Neighborhoods, column_of: dict[Neighborhood, int], slip: float) -> Floats:
+    between = np.zeros((len(column_of), len(column_of)))
+    for group, column in column_of.items():
+        rivals = [rival for rival in group.net if rival in column_of]
+        between[column, [column_of[rival] for rival in rivals]] = [group.net[r] for r in rivals]
+    named = np.array([group.name is not None for group in column_of], bool)
+    between = np.minimum(between, 0)
+    if slip > USUAL_ERROR_RATE and not named.all():
+        counts = np.zeros_like(between)
+        for group, column in column_of.items():
+            for link in (x for key in group.members for x in refusals(key, hoods.links[key])):
+                if (other := column_of.get(hoods.of[link.partner])) is not None:
+                    counts[column, other] += 1
+        between += excused(counts + counts.T, np.array([len(g.members) for g in column_of]), slip)
+    between[np.outer(named, named) | np.eye(len(named), dtype=bool)] = -NEVER
+    return between.clip(-NEVER, 1)
+
+
+def _parents(groups: list[Neighborhood]) -> dict[Neighborhood, dict[Neighborhood, float]]:
+    """The groups that are named like the parent of others, with equal shares for its leaves."""
+    names = [(group.name or "=")[1:] for group in groups]
+    branches = hierarchy.branches(names)
+    under = {g: branches.get(hierarchy.path(n)) for g, n in zip(groups, names, strict=True)}
+    leaves = {
+        g: [groups[p] for p in below if not under[groups[p]]] for g, below in under.items() if below
+    }
+    return {group: dict.fromkeys(found, 1 / len(found)) for group, found in leaves.items()}
+
+
+def _spread(shares: dict[Neighborhood, float], column_of: dict[Neighborhood, int]) -> Floats:
+    """Each group's share. Those not named split what is left."""
+    named = {column_of[group]: share for group, share in shares.items() if group in column_of}
+    rest = max(0.0, 1 - sum(named.values())) / max(len(column_of) - len(named), 1)
+    line = np.full(len(column_of), rest)
+    line[list(named)] = list(named.values())
+    return line
+
+
+def standing_groups(hoods: Neighborhoods, hint: int | None) -> list[Neighborhood]:
+    """The groups, by number. Past the expected count, only one shown to differ from all stands."""
+    groups = sorted(hoods.groups.values(), key=lambda group: group.number or 0)
+    if hint is None or len(groups) <= hint:
+        return groups
+    kept: list[Neighborhood] = []
+    for group in sorted(groups, key=lambda group: (-len(group.nodes()), -len(group.net))):
+        if len(kept) < hint or len(group.nodes()) > 1 or all(map(group.is_apart_from, kept)):
+            kept.append(group)
+    return [group for group in groups if group in kept]

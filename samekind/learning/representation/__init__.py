@@ -1,0 +1,1 @@
+"""From the working set to points and a kernel."""

@@ -1,0 +1,1 @@
+"""A project in one process, with no servers."""

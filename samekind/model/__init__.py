@@ -1,0 +1,1 @@
+"""All that a scorer or an offline user needs. Nothing here imports the learning."""

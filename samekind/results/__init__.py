@@ -1,0 +1,1 @@
+"""What users take away: assignments, searches and the answer log."""

@@ -1,0 +1,124 @@
+"""Answers as tables: those that users bring, and the log as they take it away."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+
+from samekind.data import items, tables
+from samekind.data.schema import Schema
+from samekind.data.tables import ID, KEY
+from samekind.errors import InputError, RowError, quoted
+from samekind.options import Options, fold
+from samekind.questions import Answer, PlannedQuestion, Record, checked_value, question_id
+from samekind.results.assignments import latest_versions
+
+_VERDICTS = {
+    **dict.fromkeys(("same", "true", "yes", "1"), True),
+    **dict.fromkeys(("different", "false", "no", "0"), False),
+}
+_LOG = pa.schema(
+    {
+        **dict.fromkeys(("question", "kind", "id", "other_id", "answer", "labeler"), pa.string()),
+        "time": pa.timestamp("ms", "UTC"),
+        "status": pa.string(),
+        "because": pa.string(),
+    }
+)
+
+
+def imported(
+    table: pa.Table,
+    stored: Callable[[], Iterable[pa.Table]],
+    schema: Schema,
+    options: Options,
+    labeler: str,
+    time: float,
+) -> list[tuple[Answer, list[Record]]]:
+    """Answers from rows with `id` and `label`, or with `id`, `other_id` and `same`.
+
+    An exported log, which has `answer` for both, reads back too. Rows without a value are skipped.
+    """
+    names = {fold(name): name for name in table.column_names}
+    if len(table) and ("id" not in names or not names.keys() & {"label", "same", "answer"}):
+        raise InputError("answers need the columns id and label, or id, other_id and same")
+
+    def cells(name: str) -> list[str]:
+        if name not in names:
+            return [""] * len(table)
+        return tables.as_text(table[names[name]]).fill_null("").to_pylist()
+
+    firsts, others = cells("id"), cells("other_id")
+    values = ["".join(v) for v in zip(*map(cells, ("label", "same", "answer")), strict=True)]
+    skipped = [
+        "question" in names and (status != "counted" or kind not in ("pair", "label", "grid"))
+        for status, kind in zip(cells("status"), cells("kind"), strict=True)
+    ]
+    known: dict[str, Record] = {}
+    if (found := latest_versions(stored(), {*firsts, *others})) is not None:
+        found = items.keyed(found, schema)
+        known = {record[ID]: record for record in items.records(found, schema)}
+    answers = []
+    for row, (value, who) in enumerate(zip(values, cells("labeler"), strict=True)):
+        if not value.strip() or skipped[row]:
+            continue
+        ids = [firsts[row], others[row]] if others[row] or "same" in names else [firsts[row]]
+        if missing := [item for item in ids if item not in known]:
+            raise RowError(row, f"there is no item with the id {quoted(missing[0])}")
+        if len(set(ids)) < len(ids):
+            raise RowError(row, "an item cannot be compared with itself")
+        kind, keys = "pair" if len(ids) == 2 else "label", tuple(known[i][KEY] for i in ids)
+        try:
+            given = _VERDICTS.get(fold(value), value) if kind == "pair" else value
+            checked = checked_value(kind, given, options, ())
+        except InputError as error:
+            raise RowError(row, str(error)) from None
+        query = PlannedQuestion(
+            question_id(keys, ("imported", who or labeler)), kind, keys, keys[:1]
+        )
+        answers.append((Answer(query, checked, who or labeler, time), [known[i] for i in ids]))
+    return answers
+
+
+def with_statuses(log: Sequence[Answer]) -> list[tuple[Answer, str]]:
+    """Each answer ever given, and whether it is counted, replaced, undone or late."""
+    statuses: dict[int, str] = {}
+    standing: dict[str, int] = {}
+    for index, answer in enumerate(log):
+        if answer.action != "late" and (earlier := standing.pop(answer.query.id, None)) is not None:
+            statuses[earlier] = "undone" if answer.action == "undo" else "replaced"
+        if answer.action == "answer":
+            standing[answer.query.id] = index
+        if answer.action != "undo":
+            statuses[index] = "late" if answer.action == "late" else "counted"
+    return [(log[index], status) for index, status in statuses.items()]
+
+
+def in_words(answer: Answer, ids: Mapping[str, str]) -> str | None:
+    value = answer.value
+    if isinstance(value, tuple):
+        return (
+            "not " + ", ".join(ids.get(key, "(deleted)") for key in value) if value else "all same"
+        )
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {share:.0%}" for name, share in value.items())
+    if isinstance(value, bool):
+        edits = {"flag": "junk", "move": "moved", "merge": "merged"}
+        return edits.get(answer.query.kind, "same" if value else "different")
+    return value
+
+
+def log_table(log: Sequence[Answer], ids: Mapping[str, str]) -> pa.Table:
+    """One row for each item of each answer ever given. A deleted item has no id."""
+    rows = []
+    for answer, status in with_statuses(log):
+        query, value = answer.query, answer.value
+        for key in (
+            (query.keys or ("",)) if query.is_edit or query.kind == "rule" else query.subjects
+        ):
+            said = replace(answer, value=key not in value) if isinstance(value, tuple) else answer
+            other = ids.get(query.partner) if query.kind in ("pair", "grid") else None
+            about = query.id, query.kind, ids.get(key), other, in_words(said, ids)
+            because = ", ".join(answer.because) or None
+            rows.append((*about, answer.labeler, int(answer.time * 1000), status, because))
+    return tables.from_tuples(rows, _LOG)

@@ -1,0 +1,110 @@
+"""Every item's group: the answers, then the learner's view of its working set, then the model."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from samekind._util.arrays import Indices
+from samekind.data import items, tables
+from samekind.data.schema import Schema
+from samekind.data.tables import CONFIDENCE, GROUP, ID, KEY, SEQ
+from samekind.model.model import Model, scored
+
+ASSIGNMENTS = pa.schema(
+    {"id": pa.string(), "group": pa.string(), "confidence": pa.float32(), "source": pa.string()}
+)
+VIEW = pa.schema([(ID, pa.string()), (KEY, pa.string()), *list(ASSIGNMENTS)[1:]])
+"""The items whose group the learner gives itself, in place of the model."""
+
+
+def superseded(batches: Iterable[pa.Table]) -> Indices:
+    """The sequence numbers of the items whose id came again later."""
+    parts = [batch.select([ID, SEQ]) for batch in batches]
+    if not parts:
+        return np.zeros(0, np.int64)
+    both = pa.concat_tables(parts)
+    latest = both.group_by(ID).aggregate([(SEQ, "max")])[f"{SEQ}_max"]
+    return np.setdiff1d(both[SEQ].to_numpy(), latest.to_numpy(), assume_unique=True)
+
+
+def without(batches: Iterable[pa.Table], dropped: Indices) -> Iterator[pa.Table]:
+    dropped = np.sort(dropped)
+    for batch in batches:
+        if len(dropped):
+            seqs = batch[SEQ].to_numpy()
+            at = np.searchsorted(dropped, seqs).clip(max=len(dropped) - 1)
+            batch = batch.filter(dropped[at] != seqs)
+        if len(batch):
+            yield batch
+
+
+def latest_versions(batches: Iterable[pa.Table], ids: Iterable[str]) -> pa.Table | None:
+    """The standing item of each id that is there."""
+    wanted = pa.array(list(ids), pa.string())
+    found = [part for b in batches if len(part := b.filter(pc.is_in(b[ID], wanted)))]
+    if not found:
+        return None
+    table = tables.concat(found)
+    return table.filter(~np.isin(table[SEQ].to_numpy(), superseded([table])))
+
+
+def original_columns(schema: Schema, stored: Iterable[pa.Schema]) -> pa.Schema:
+    """The user's columns, in their order, with types that hold every batch."""
+    common = tables.common_schema(stored)
+    return pa.schema([common.field(name) for name in schema.names() if name in common.names])
+
+
+@dataclass(frozen=True)
+class Results:
+    schema: Schema
+    id_column: str | None
+    model: Model | None
+    view: pa.Table
+
+    def assign(
+        self, batches: Iterable[pa.Table], originals: pa.Schema | None = None
+    ) -> Iterator[pa.Table]:
+        """At least one table, all of one schema. `originals` adds those columns of the items."""
+        yield self._widened(ASSIGNMENTS.empty_table(), pa.table({}), originals)
+        for batch in batches:
+            yield self._widened(self.assigned(batch), batch, originals)
+
+    def assigned(self, batch: pa.Table) -> pa.Table:
+        batch = scored(batch, self.model)
+        columns = [
+            batch[GROUP],
+            batch[CONFIDENCE],
+            pa.chunked_array([pa.repeat("model", len(batch))]),
+        ]
+        known = pc.is_in(batch[ID], self.view[ID]).to_numpy()
+        if known.any():
+            keys = pa.array(items.content_keys(batch.filter(known), self.schema))
+            positions = pc.index_in(keys, self.view[KEY])
+            known = known.copy()
+            known[known] = positions.is_valid().to_numpy(zero_copy_only=False)
+            overrides = self.view.select(ASSIGNMENTS.names[1:]).take(positions.drop_null())
+            columns = [
+                pc.replace_with_mask(old.combine_chunks(), pa.array(known), new.combine_chunks())
+                for old, new in zip(columns, overrides.columns, strict=True)
+            ]
+        return pa.table([batch[ID], *columns], ASSIGNMENTS)
+
+    def _widened(self, result: pa.Table, batch: pa.Table, originals: pa.Schema | None) -> pa.Table:
+        if originals is None:
+            return result
+        names, columns = ASSIGNMENTS.names, result.columns
+        taken = {*names, *originals.names}
+        for name, column in zip(
+            originals.names, tables.cast_to(batch, originals).columns, strict=True
+        ):
+            if name == "id" == self.id_column:
+                continue
+            if name in ASSIGNMENTS.names:
+                while name in taken:
+                    name = f"original_{name}"
+            names.append(name)
+            columns.append(column)
+        return pa.table(columns, names)
