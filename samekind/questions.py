@@ -9,15 +9,16 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from samekind import limits
+from samekind.data import items
 from samekind.data.conditions import Condition
+from samekind.data.items import Record
+from samekind.data.labels import checked_name
 from samekind.data.schema import FEATURES, Schema
 from samekind.data.tables import ID, KEY
 from samekind.errors import InputError, quoted
-from samekind.options import UNASSIGNED, Options, fold
+from samekind.options import Options, fold
 
 Value = bool | str | tuple[str, ...] | dict[str, float] | None
-Record = dict[str, Any]
-"""One item as plain values, by column name."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,11 @@ class PlannedQuestion:
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> Self:
         return cls(**_with_tuples(stored))
+
+
+def question_for(query: PlannedQuestion, records: list[Record]) -> Question:
+    ids, fields = zip(*(items.shown(item).values() for item in records), strict=True)
+    return Question(query.id, query.kind, ids, fields, query.suggestions, query.conditions)
 
 
 def question_id(keys: tuple[str, ...], occasion: object) -> str:
@@ -183,21 +189,6 @@ def checked_columns(names: object, schema: Schema) -> tuple[str, ...]:
         if str(name) not in known and place not in (f"{i}]" for i in range(sum(widths))):
             raise InputError(f"{quoted(name)} is not a column that the groups are learned from")
     return tuple(sorted(set(map(str, names))))
-
-
-def checked_name(value: object, options: Options) -> str:
-    value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, bool) or not isinstance(value, str | int) or not str(value).strip():
-        raise InputError(f"a label question takes a group name or unsure, not {quoted(value)}")
-    name = str(value).strip()
-    if len(name) > limits.NAME_CHARS or not name.isprintable():
-        raise InputError(f"a group name is at most {limits.NAME_CHARS} printable characters")
-    listed = {fold(known): known.strip() for known in options.groups}
-    if options.locked and fold(name) not in listed:
-        raise InputError(f"{quoted(name)} is not in the project's locked list of groups")
-    if fold(name) == UNASSIGNED:
-        raise InputError(f"{UNASSIGNED!r} marks items without a group; answer unsure instead")
-    return listed.get(fold(name), name)
 
 
 def checked_count(count: object) -> int:

@@ -1,7 +1,7 @@
 """msgpack with NumPy arrays and Arrow tables, under a format version. Never a pickle."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -13,7 +13,9 @@ import pyarrow as pa
 
 from samekind.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
+Migrations = Mapping[int, Callable[[Any], Any]]
+"""For a format in which a record differs from the next, what turns it into that one."""
 _ARRAY, _TABLE = 1, 2
 
 
@@ -56,11 +58,12 @@ def pack(kind: str, content: Any) -> bytes:
 
 
 def check_format(version: int, what: str) -> None:
-    if version != FORMAT:
+    if version > FORMAT:
         raise InputError(f"{what} has format {version}, and this samekind reads {FORMAT}: upgrade")
 
 
-def unpack(kind: str, data: bytes) -> Any:
+def unpack(kind: str, data: bytes, migrations: Migrations | None = None) -> Any:
+    """The content in the present format, whichever it was stored in."""
     try:
         mark, found, version, content = msgpack.unpackb(data, ext_hook=_decode)
     except (ValueError, TypeError, pa.ArrowException) as error:
@@ -68,6 +71,9 @@ def unpack(kind: str, data: bytes) -> Any:
     if (mark, found) != ("samekind", kind):
         raise InputError(f"this is not a samekind {kind}")
     check_format(version, f"this {kind}")
+    for earlier, migrate in sorted((migrations or {}).items()):
+        if earlier >= version:
+            content = migrate(content)
     return content
 
 

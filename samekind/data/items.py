@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 from samekind.data import tables
 from samekind.data.schema import FEATURES, SHOWN, Schema
 from samekind.data.tables import EMBEDDING, ID, KEY, SEQ
-from samekind.questions import PlannedQuestion, Question, Record
+
+Record = dict[str, Any]
+"""One item as plain values, by column name."""
 
 
 def numbered(table: pa.Table, first: int) -> pa.Table:
@@ -73,8 +75,3 @@ def shown(record: Record) -> dict[str, Any]:
         "id": record[ID],
         "fields": {k: v for k, v in record.items() if k not in tables.RESERVED},
     }
-
-
-def question_for(query: PlannedQuestion, items: list[Record]) -> Question:
-    ids, fields = zip(*(shown(item).values() for item in items), strict=True)
-    return Question(query.id, query.kind, ids, fields, query.suggestions, query.conditions)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from samekind._util.arrays import Mask
 from samekind.data import items, tables
+from samekind.data.items import Record
 from samekind.data.schema import Schema
 from samekind.data.tables import ID, KEY, NOVELTY, SEQ
 from samekind.learning.constraints.neighborhoods import Neighborhood, Neighborhoods
@@ -27,7 +28,7 @@ from samekind.model.hierarchy import Family
 from samekind.model.model import Model
 from samekind.model.summary import CAPACITY, NOVEL
 from samekind.options import UNASSIGNED, Options
-from samekind.questions import Answer, PlannedQuestion, Record
+from samekind.questions import Answer, PlannedQuestion
 from samekind.results.assignments import VIEW
 
 

@@ -21,7 +21,14 @@ from samekind.model.model import Model, predictions, required, scored
 from samekind.model.summary import summarize
 from samekind.options import Options
 from samekind.project import Project, id_of
-from samekind.questions import Answer, Question, checked_columns, checked_count, checked_value
+from samekind.questions import (
+    Answer,
+    Question,
+    checked_columns,
+    checked_count,
+    checked_value,
+    question_for,
+)
 from samekind.results import answer_log, assignments
 
 _PART_BYTES = 16 << 20
@@ -101,7 +108,7 @@ class Learner(Project):
         for query in queries:
             queue.keep(query, (records[key] for key in query.keys))
             queue.lease(query, now, self.options.lease_seconds)
-        return [items.question_for(query, queue.items_of(query)) for query in queries]
+        return [question_for(query, queue.items_of(query)) for query in queries]
 
     def tell(self, question: Question | str, answer: Any, because: Sequence[str] = ()) -> None:
         query = self._queue.find(id_of(question))

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from samekind.data.items import Record
 from samekind.data.tables import KEY
 from samekind.errors import NotFoundError
 from samekind.options import Options
-from samekind.questions import Answer, PlannedQuestion, Record
+from samekind.questions import Answer, PlannedQuestion
 
 
 @dataclass

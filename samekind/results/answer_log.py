@@ -6,11 +6,12 @@ from dataclasses import replace
 import pyarrow as pa
 
 from samekind.data import items, tables
+from samekind.data.items import Record
 from samekind.data.schema import Schema
 from samekind.data.tables import ID, KEY
 from samekind.errors import InputError, RowError, quoted
 from samekind.options import Options, fold
-from samekind.questions import Answer, PlannedQuestion, Record, checked_value, question_id
+from samekind.questions import Answer, PlannedQuestion, checked_value, question_id
 from samekind.results.assignments import latest_versions
 
 _VERDICTS = {

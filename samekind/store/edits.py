@@ -9,11 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from samekind.data import items
+from samekind.data.items import Record
+from samekind.data.labels import checked_name
 from samekind.data.tables import GROUP, ID, KEY
 from samekind.errors import ConflictError, NotFoundError, TooLargeError, quoted
 from samekind.learning.constraints.links import is_name, name_node
 from samekind.options import fold
-from samekind.questions import Answer, PlannedQuestion, Record, checked_name, question_id
+from samekind.questions import Answer, PlannedQuestion, question_id
 from samekind.results import assignments, search
 from samekind.store import published
 from samekind.store.archive import Archive

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from samekind._util import codec
+from samekind.data.items import Record
 from samekind.model.model import Model
-from samekind.questions import PlannedQuestion, Record
+from samekind.questions import PlannedQuestion
 from samekind.store.projects import FencedError, ProjectStore, State
 from samekind.store.question_queue import record_arguments
 

@@ -7,16 +7,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from samekind.data import items
+from samekind.data.items import Record
 from samekind.data.tables import ID, KEY
 from samekind.errors import ConflictError, NotFoundError, UnavailableError, quoted
 from samekind.questions import (
     Answer,
     PlannedQuestion,
     Question,
-    Record,
     checked_columns,
     checked_value,
+    question_for,
 )
 from samekind.store.projects import ProjectStore, State, attempts
 
@@ -45,7 +45,7 @@ class QuestionQueue:
             )
             if reply != b"wait":
                 return [
-                    items.question_for(
+                    question_for(
                         PlannedQuestion.of(json.loads(query)), list(map(json.loads, records))
                     )
                     for query, records in reply
