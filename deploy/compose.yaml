@@ -9,6 +9,7 @@ x-samekind: &samekind
   stop_grace_period: 30s
   environment:
     SAMEKIND_REDIS_URL: redis://redis:6379
+    SAMEKIND_ARCHIVE: /data/archive
     SAMEKIND_TOKEN: ${SAMEKIND_TOKEN:?choose an admin token}
   volumes:
     - data:/data

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from samekind.errors import (
     BusyError,
     ConflictError,
+    DamagedError,
     ForbiddenError,
     InputError,
     NotFoundError,
@@ -25,6 +26,7 @@ __all__ = [
     "BusyError",
     "Client",
     "ConflictError",
+    "DamagedError",
     "ForbiddenError",
     "InputError",
     "Learner",

@@ -43,6 +43,12 @@ class ConflictError(SamekindError):
     status = 409
 
 
+class DamagedError(SamekindError):
+    """A segment of the archive is missing, cut short or changed."""
+
+    status = 410
+
+
 class BusyError(SamekindError):
     """The backlog is full. The same request will work later."""
 

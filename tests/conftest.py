@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 from hypothesis import settings
-from support import Server
+from support import Server, working
 
 from samekind import Learner
 from samekind.store.projects import Store, attempts
@@ -67,3 +67,20 @@ def addresses(redis_url, tmp_path):
     """An empty Redis and archive with no workers, for tests that step through the flow."""
     Store(redis_url, str(tmp_path)).redis.flushall()
     return redis_url, str(tmp_path / "archive")
+
+
+@pytest.fixture
+def api(addresses, tmp_path):
+    """The API alone, so that nothing here can start or stop scorers."""
+    places = "--redis-url", addresses[0], "--archive", addresses[1]
+    with (tmp_path / "log").open("w") as log:
+        options = "--role", "api", "--log-level", "debug"
+        with Server(tmp_path, *options, *places, stderr=log) as running:
+            yield running
+
+
+@pytest.fixture
+def workers(addresses):
+    """A scorer and the learner as threads of this process, where a test can get in their way."""
+    with working(*addresses):
+        yield

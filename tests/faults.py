@@ -59,7 +59,7 @@ class Service:
             self._running[name].wait(30)
 
     def _find(self, part):
-        mark = {"scorer": "ray::Scorer", "learner": "ray::LearnerHost"}.get(part)
+        mark = {"scorer": "ray::Scorer", "learner": "ray::LearnerActor"}.get(part)
         found = []
         for process in self.nodes.processes() if mark else self._running["workers"].children(True):
             with suppress(psutil.Error, IndexError):

@@ -3,6 +3,8 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
 
 import httpx
 import numpy as np
@@ -11,6 +13,8 @@ import psutil
 from samekind import Client
 from samekind.simulation import reply, score
 from samekind.store.projects import attempts
+from samekind_workers.learner_actor import LearnerActor
+from samekind_workers.scorer import Scorer
 
 COMMAND = [sys.executable, "-m", "samekind_service"]
 TOKEN = "a-token-for-tests"
@@ -68,6 +72,21 @@ def is_running(process):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+@contextmanager
+def working(redis_url, archive):
+    running = [Scorer(redis_url, archive), LearnerActor(redis_url, archive)]
+    threads = [threading.Thread(target=worker.run) for worker in running]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        for worker in running:
+            worker.stop()
+        for thread in threads:
+            thread.join()
 
 
 class Server:

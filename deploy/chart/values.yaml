@@ -61,6 +61,8 @@ redis:
     secret: ""
     # A Secret with `ca.crt`, for a private certificate authority.
     caSecret: ""
+    # For a Redis that forbids CONFIG: your word that it syncs every write before it replies.
+    durable: false
   image: valkey/valkey:8
   bind: "* -::*"
   port: 6379

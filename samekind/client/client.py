@@ -4,6 +4,8 @@ import getpass
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -15,12 +17,13 @@ import pyarrow as pa
 
 from samekind import limits
 from samekind._util import codec
-from samekind.client.batching import batches, overlapped, validate_batches
+from samekind.client.batching import batches, in_turn, overlapped, recognized, validate_batches
 from samekind.client.http import ARROW, Connection
 from samekind.data import tables
+from samekind.data.files import writing
 from samekind.data.schema import Schema, checked_ids
 from samekind.data.tables import ID
-from samekind.errors import InputError, UnavailableError, quoted
+from samekind.errors import DamagedError, InputError, SamekindError, UnavailableError, quoted
 from samekind.model.model import Model
 from samekind.options import Options
 from samekind.project import Project, id_of
@@ -60,16 +63,26 @@ class Client:
         """Set the least and the most scorers. Returns `workers`."""
         return self.connection.request("PUT", "/v1/workers", json={"min": min, "max": max}).json()
 
-    def backup(self, path: str | Path, projects: Sequence[str] = ()) -> None:
-        """Write the named projects, or all, to a file for `samekind restore`."""
-        params = {"project": list(projects)}
+    def erasures(self) -> dict[str, Any]:
+        """How many deleted `projects` are not yet wholly erased, and what is `left` of them."""
+        return self.connection.request("GET", "/v1/erasures").json()
+
+    def backup(
+        self, path: str | Path, projects: Sequence[str] = (), skip_damaged: bool = False
+    ) -> None:
+        """Write the named projects, or all, to a file for `samekind restore`.
+
+        Every segment is verified, and a damaged one is an error unless `skip_damaged`.
+        """
+        params = {"project": list(projects), "skip_damaged": skip_damaged}
         response = self.connection.request("GET", "/v1/backup", params=params, stream=True)
         try:
             with codec.replacing(path) as file:
                 os.fchmod(file.fileno(), 0o600)
                 file.writelines(response.iter_bytes())
         except httpx.TransportError as error:
-            raise UnavailableError(f"the backup was cut off ({error}); run it again") from None
+            names = () if skip_damaged else projects or self.projects()
+            raise _cut_off("backup", error, map(self.project, names)) from None
         finally:
             response.close()
 
@@ -88,8 +101,12 @@ class Client:
         return project
 
     def delete_project(self, name: str) -> None:
-        """Erase a project's items, answers and models."""
-        self.project(name).request("DELETE", "")
+        """Erase a project's items, answers and models.
+
+        If that cannot be finished in time, the error says what is left, and the erasure goes on.
+        """
+        project = self.project(name)
+        project.request("DELETE", "", params=project._waiting())
 
 
 class RemoteProject(Project):
@@ -111,10 +128,12 @@ class RemoteProject(Project):
             "POST", path, content=codec.table_to_bytes(table), headers=sent, **parts
         )
 
-    def _store(self, table: pa.Table, key: str, after: str | None) -> int:
+    def _store(self, source: str, table: pa.Table, offset: int, key: str, after: str | None) -> int:
         self._has_written = True
         headers = ("Idempotency-Key", key), ("Samekind-After", after or "")
-        return self._send("/items", table, *headers, once=after is not None).json()["first"]
+        params = {"source": source, "offset": offset} if source else {}
+        reply = self._send("/items", table, *headers, params=params, once=after is not None)
+        return reply.json()["first"]
 
     def _waiting(self) -> dict[str, Any]:
         seconds = max(self._connection.timeout, limits.SHORTEST_WAIT)
@@ -124,13 +143,24 @@ class RemoteProject(Project):
         found = self.request("GET", "").json()
         return Options.of(**found["options"]), Schema.of(found["columns"])
 
+    def rows_stored(self, source: str) -> int:
+        """How many of the first rows of a source `send_batches` has stored, however long ago."""
+        return self.request("GET", "/sources", params={"source": source}).json()["rows"]
+
     def send_batches(
-        self, parts: Iterable[pa.Table], overlap: bool
+        self, parts: Iterable[pa.Table], overlap: bool, source: str = ""
     ) -> Iterator[tuple[pa.Table, int]]:
-        """Store `batches` in order. Yields each with the sequence number of its first row."""
-        if overlap:
-            return overlapped(self._store, parts)
-        return ((part, self._store(part, uuid4().hex, None)) for part in parts)
+        """Store `batches` in order. Yields each with the sequence number of its first row.
+
+        `source` is a lasting key for these rows, such as a file's digest. Those that were stored
+        under it before are yielded with the numbers that they got then, and are not sent again.
+        """
+        parts, rest, runs = iter(parts), list[pa.Table](), []
+        if source:
+            runs = self.request("GET", "/sources", params={"source": source}).json()["runs"]
+            yield from recognized(parts, runs, rest)
+        done, send = sum(run["count"] for run in runs), partial(self._store, source)
+        yield from (overlapped if overlap else in_turn)(send, chain(rest, parts), done)
 
     def add(self, rows: Any, ids: Sequence[Any] | None = None) -> list[str]:
         table = tables.to_table(rows)
@@ -180,29 +210,41 @@ class RemoteProject(Project):
     def answers(self) -> pa.Table:
         return codec.table_from_bytes(self.request("GET", "/answers?format=arrow").content)
 
-    def assignment_batches(self, columns: bool = False) -> Iterator[pa.Table]:
-        params = {"format": "arrow", "columns": columns, **self._waiting()}
+    def assignments(self, columns: bool = False, skip_damaged: bool = False) -> pa.Table:
+        """A damaged segment is an error. With `skip_damaged`, its rows are left out."""
+        return pa.concat_tables(self.assignment_batches(columns, skip_damaged))
+
+    def export(self, path: str | Path, columns: bool = True, skip_damaged: bool = False) -> int:
+        return writing.write_file(path, self.assignment_batches(columns, skip_damaged))
+
+    def assignment_batches(
+        self, columns: bool = False, skip_damaged: bool = False
+    ) -> Iterator[pa.Table]:
+        params = {"format": "arrow", "columns": columns, "skip_damaged": skip_damaged}
+        params |= self._waiting()
         response = self.request("GET", "/assignments", params=params, stream=True)
         try:
             reader = pa.ipc.open_stream(io.BufferedReader(_Body(response.iter_bytes())))
             yield reader.schema.empty_table()
             yield from map(pa.table, reader)
         except httpx.TransportError as error:
-            raise UnavailableError(f"the export was cut off: {error}") from None
+            raise _cut_off("export", error, () if skip_damaged else [self]) from None
         finally:
             response.close()
 
-    def results(self, cursor: int = 0, wait: float = 0) -> tuple[pa.Table, int]:
+    def results(
+        self, cursor: int = 0, wait: float = 0, skip_damaged: bool = False
+    ) -> tuple[pa.Table, int]:
         """Items from `cursor` on, with the group that each got on arrival, and the next cursor."""
         params = {"cursor": cursor, "wait": wait, "limit": 100_000, "format": "arrow"}
-        response = self.request("GET", "/results", params=params)
+        response = self.request("GET", "/results", params=params | {"skip_damaged": skip_damaged})
         return codec.table_from_bytes(response.content), int(response.headers["Samekind-Cursor"])
 
-    def follow(self, cursor: int | None = None) -> Iterator[pa.Table]:
+    def follow(self, cursor: int | None = None, skip_damaged: bool = False) -> Iterator[pa.Table]:
         """`results` without end, by default from now on. Each row has the cursor after it."""
         position = self.request("GET", "").json()["cursor"] if cursor is None else cursor
         while True:
-            table, position = self.results(position, wait=20)
+            table, position = self.results(position, 20, skip_damaged)
             if len(table):
                 yield table
 
@@ -234,10 +276,23 @@ class RemoteProject(Project):
         self.request("PATCH", "", json=options)
 
     def delete_items(self, ids: Sequence[Any]) -> int:
-        body = {"ids": checked_ids(ids).to_pylist()}
-        return self.request("POST", "/deletions", json=body, params=self._waiting()).json()[
-            "erased"
-        ]
+        """If that cannot be finished in time, the error says what is left, and it goes on."""
+        body, headers = {"ids": checked_ids(ids).to_pylist()}, {"Idempotency-Key": uuid4().hex}
+        params = self._waiting()
+        reply = self.request("POST", "/deletions", json=body, params=params, headers=headers)
+        return reply.json()["erased"]
+
+    def discard_damaged(self) -> int:
+        """Give up the rows of the segments that the status shows as damaged. Returns how many."""
+        return self.request("DELETE", "/damaged", params=self._waiting()).json()["erased"]
+
+
+def _cut_off(what: str, error: Exception, projects: Iterable[RemoteProject]) -> SamekindError:
+    """A download that has begun can only be broken off, so the status must give the cause."""
+    for project in projects:
+        if (status := project.status())["damaged"]:
+            return DamagedError(f"the {what} of {project.name!r} failed: {status['fault']}")
+    return UnavailableError(f"the {what} was cut off ({error}); run it again")
 
 
 class _Body(io.RawIOBase):

@@ -20,6 +20,7 @@ _ERRORS = {
         errors.ForbiddenError,
         errors.NotFoundError,
         errors.ConflictError,
+        errors.DamagedError,
         errors.BusyError,
         errors.UnavailableError,
     )

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from samekind._util.arrays import Indices
+from samekind._util.arrays import Indices, Mask
 from samekind.data import items, tables
 from samekind.data.schema import Schema
-from samekind.data.tables import CONFIDENCE, GROUP, ID, KEY, SEQ
+from samekind.data.tables import CONFIDENCE, EMBEDDING, GROUP, ID, KEY, SEQ
 from samekind.model.model import Model, scored
+from samekind.options import UNASSIGNED
 
 ASSIGNMENTS = pa.schema(
     {"id": pa.string(), "group": pa.string(), "confidence": pa.float32(), "source": pa.string()}
@@ -51,6 +52,17 @@ def latest_versions(batches: Iterable[pa.Table], ids: Iterable[str]) -> pa.Table
     return table.filter(~np.isin(table[SEQ].to_numpy(), superseded([table])))
 
 
+def unembedded(batch: pa.Table, schema: Schema) -> Mask:
+    """The rows that have text and no embedding, because they were set aside."""
+    found, names = np.zeros(len(batch), bool), set(batch.column_names)
+    if EMBEDDING in names and not batch[EMBEDDING].null_count:
+        return found
+    for name in names.intersection(schema.names("text")):
+        texts = pc.utf8_trim_whitespace(tables.as_text(batch[name]))
+        found |= pc.not_equal(texts, "").fill_null(False).to_numpy(zero_copy_only=False)
+    return found & batch[EMBEDDING].is_null().to_numpy() if EMBEDDING in names else found
+
+
 def original_columns(schema: Schema, stored: Iterable[pa.Schema]) -> pa.Schema:
     """The user's columns, in their order, with types that hold every batch."""
     common = tables.common_schema(stored)
@@ -79,6 +91,9 @@ class Results:
             batch[CONFIDENCE],
             pa.chunked_array([pa.repeat("model", len(batch))]),
         ]
+        if (waiting := unembedded(batch, self.schema)).any():
+            columns[0] = pc.if_else(waiting, UNASSIGNED, columns[0])
+            columns[1] = pc.if_else(waiting, pa.scalar(0, pa.float32()), columns[1])
         known = pc.is_in(batch[ID], self.view[ID]).to_numpy()
         if known.any():
             keys = pa.array(items.content_keys(batch.filter(known), self.schema))

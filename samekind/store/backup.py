@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from samekind._util import codec
-from samekind.errors import ConflictError, InputError, UnavailableError
+from samekind.errors import ConflictError, DamagedError, InputError, UnavailableError
+from samekind.store import ownership
+from samekind.store.archive import Archive, ReplacedError, segments_of
 from samekind.store.connection import PROJECT_KEYS, PROJECTS_KEY
 from samekind.store.projects import ProjectStore, Store
 
@@ -30,11 +32,11 @@ _READS: dict[str, tuple[Any, ...]] = {
 }
 
 
-def dump(projects: Mapping[str, ProjectStore]) -> Iterator[bytes]:
-    """The file, a piece at a time. The service goes on meanwhile."""
+def dump(projects: Mapping[str, ProjectStore], skip_damaged: bool = False) -> Iterator[bytes]:
+    """The file, a piece at a time. Each segment is verified. The service goes on meanwhile."""
     digest = hashlib.sha256()
     for name, project in projects.items():
-        for member, data in _members(name, project):
+        for member, data in _members(name, project, skip_damaged):
             digest.update(member.encode() + data)
             yield _packed(member, data)
     yield _packed(_DIGEST, digest.hexdigest().encode()) + bytes(2 * tarfile.BLOCKSIZE)
@@ -46,20 +48,26 @@ def _packed(member: str, data: bytes) -> bytes:
     return info.tobuf() + data + bytes(-len(data) % tarfile.BLOCKSIZE)
 
 
-def _members(name: str, project: ProjectStore) -> Iterator[tuple[str, bytes]]:
+def _members(name: str, project: ProjectStore, skip_damaged: bool) -> Iterator[tuple[str, bytes]]:
     project.run("watch", "backup", _HOLD_SECONDS)  # No segments are joined while this lasts.
     held, read = time.monotonic(), project.redis.pipeline()
     for key, kind in _KINDS.items():
         read.execute_command(_READS[kind][0], project.key(key), *_READS[kind][1:])
     values = dict(zip(_KINDS, read.execute(), strict=True))
     project.state(values["state"])
-    for segment in map(bytes.decode, values["manifest"]):
+    archive = Archive(project)
+    for segment in segments_of(values["manifest"]):
         if time.monotonic() > held + _HOLD_SECONDS / 10:
             held = time.monotonic()
             project.run("watch", "backup", _HOLD_SECONDS)
         try:
-            yield f"{project.uid}/{segment}", project.store.files.read_bytes(project.uid, segment)
-        except FileNotFoundError:
+            yield f"{project.uid}/{segment.name}", archive.content(segment)
+        except DamagedError:
+            if not skip_damaged:
+                raise
+            noted = project.redis.hget(project.key("damaged"), segment.name)
+            values["damaged"] |= {segment.name.encode(): noted} if noted else {}
+        except ReplacedError:
             raise UnavailableError("items were erased during the backup; run it again") from None
     plain = {key: list(value) if isinstance(value, set) else value for key, value in values.items()}
     yield f"{project.uid}/{_PROJECT}", codec.pack("backup", {"name": name, "values": plain})
@@ -95,20 +103,28 @@ def restore(store: Store, path: Path, only: list[str]) -> list[str]:
     found = {uid: name for uid, name in found.items() if name in only or not only}
     for name in store.projects().keys() & found.values():
         raise ConflictError(f"project {name!r} exists; delete it first, or name the others")
-    store.empty_trash()
-    for uid, name, data in _read(path):
-        if uid in found and name == _PROJECT:
-            _write(ProjectStore(store, uid), **codec.unpack("backup", data))
-        elif uid in found:
-            store.files.write_bytes(uid, name, data)
+    # The uid stays, since tokens hold it. Its former folder may be another installation's.
+    folders = {uid: ownership.new_folder(uid) for uid in found}
+    try:
+        for uid, name, data in _read(path):
+            if uid in found and name == _PROJECT:
+                store.files.make_folder(folders[uid])
+                _write(ProjectStore(store, uid), folders[uid], **codec.unpack("backup", data))
+            elif uid in found:
+                store.files.write(folders[uid], name, data)
+    except BaseException:
+        for folder in set(folders.values()) - {state.folder for state in store.states().values()}:
+            store.files.remove_folder(folder)
+        raise
     return sorted(found.values())
 
 
-def _write(project: ProjectStore, name: str, values: dict[str, Any]) -> None:
+def _write(project: ProjectStore, folder: str, name: str, values: dict[str, Any]) -> None:
     def write_if_absent(transaction: Any) -> None:
         if transaction.hexists(PROJECTS_KEY, name):
             raise ConflictError(f"project {name!r} was created during the restore")
         transaction.multi()
+        transaction.unlink(*map(project.key, PROJECT_KEYS))
         for field, value in values.items():
             if value:
                 _set(transaction, project.key(field), _KINDS[field], value)
@@ -116,6 +132,8 @@ def _write(project: ProjectStore, name: str, values: dict[str, Any]) -> None:
         # Past any number that a running worker may remember from before the project was deleted.
         for counter in ("version", "epoch"):
             transaction.hincrby(project.key("state"), counter, int(time.time()))
+        transaction.hset(project.key("state"), "folder", folder)
+        transaction.hdel(project.key("state"), "scrub_ticket", "watch_backup")
         transaction.hset(PROJECTS_KEY, name, project.uid)
 
     project.redis.transaction(write_if_absent, PROJECTS_KEY)

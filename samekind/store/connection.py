@@ -10,7 +10,10 @@ from redis.retry import Retry
 
 FORMAT_KEY = "samekind:format"
 PROJECTS_KEY = "samekind:projects"
+HOME_KEY = "samekind:home"
 TRASH_KEY = "samekind:trash"
+DELETED_KEY = "samekind:deleted"
+SCRUB_KEY = "samekind:scrub"
 WORKERS_KEY = "samekind:workers"
 SCORED_KEY = "samekind:scored"
 SCALE_KEY = "samekind:scale"
@@ -32,6 +35,8 @@ PROJECT_KEYS = {
     "shards": "stream: batches that wait for a scorer",
     "payloads": "hash: the bytes of those shards",
     "manifest": "hash: the archive's segments",
+    "damaged": "hash: those of them that were found damaged",
+    "sources": "hash: digest of a source's key -> the runs of sequence numbers that its rows got",
     "summaries": "list: what scorers have sent since the snapshot",
     "snapshot": "string: the working set",
     "results": "hash: the model, the view, and what people are shown",
@@ -53,7 +58,7 @@ PROJECT_KEYS = {
     "invites": "hash: digest of a code -> its role",
     "tokens": "hash: digest of a token -> its invitation and name",
     "names": "set: the names that tokens have been given",
-    "erasures": "list: deletions that wait for the learner",
+    "erasures": "list: erasures that are under way",
 }
 
 
@@ -76,7 +81,7 @@ def project_key(uid: str, name: str) -> str:
 
 @cache
 def _script(client: Any, name: str) -> Any:
-    names = [*PROJECT_KEYS, "workers", "extra"]
+    names = [*PROJECT_KEYS, "workers", "scrub", "extra"]
     keys = ", ".join(f"{key} = KEYS[{index}]" for index, key in enumerate(names, 1))
     channels = f"local SCORERS, LEARNERS = '{SCORERS_CHANNEL}', '{LEARNERS_CHANNEL}'"
     buckets = f"local ANSWER_SECONDS = {{{', '.join(map(str, ANSWER_SECONDS))}}}"
@@ -94,4 +99,4 @@ def _keys(uid: str) -> tuple[bytes, ...]:
 
 def run_script(client: Any, name: str, uid: str, arguments: Any, extra_key: str, via: Any) -> Any:
     """Every script gets all of a project's keys, by name, in the table `key`."""
-    return _script(client, name)([*_keys(uid), WORKERS_KEY, extra_key], arguments, via)
+    return _script(client, name)([*_keys(uid), WORKERS_KEY, SCRUB_KEY, extra_key], arguments, via)

@@ -12,6 +12,7 @@ from samekind._util import codec
 from samekind.data.items import Record
 from samekind.model.model import Model
 from samekind.questions import PlannedQuestion
+from samekind.store import erasure
 from samekind.store.projects import FencedError, ProjectStore, State
 from samekind.store.question_queue import record_arguments
 
@@ -37,7 +38,7 @@ class PendingWork(NamedTuple):
 
 
 def with_work(states: dict[ProjectStore, State]) -> set[str]:
-    """The uids of the projects whose results lag, or whose items are to be erased or may expire."""
+    """The uids of the projects whose results lag, or whose items are to be erased."""
     if not states:
         return set()
     read = next(iter(states)).redis.pipeline(transaction=False)
@@ -47,8 +48,7 @@ def with_work(states: dict[ProjectStore, State]) -> set[str]:
     for (project, state), log, erasures in zip(states.items(), lengths, lengths, strict=True):
         progress = Progress(log, state["summaries"], state["revision"])._asdict().items()
         lags = any(state[f"{s}_{k}"] != n for s in ("stocked", "published") for k, n in progress)
-        expires = state.options.retention_days is not None
-        if lags or state["stocked_outgrown"] or erasures or expires:
+        if lags or state["stocked_outgrown"] or erasures or state.has_fault("learning"):
             found.add(project.uid)
     return found
 
@@ -66,7 +66,7 @@ class LearnerStore:
         read.hgetall(key("state")).llen(key("log")).zrange(key("leases"), 0, -1)
         read.zcard(key("ready")).lindex(key("erasures"), 0)
         read.zcount(key("labelers"), time.time() - _LATELY_SECONDS, "+inf")
-        fields, log, leased, stock, erasure, labelers = read.execute()
+        fields, log, leased, stock, request, labelers = read.execute()
         state = self._project.state(fields)
         if state["epoch"] != self._epoch:
             raise FencedError
@@ -77,7 +77,7 @@ class LearnerStore:
         }
         self._open = {question: known[question] for question in leased if question in known}
         progress = Progress(log, state["summaries"], state["revision"])
-        return PendingWork(state, progress, list(self._open.values()), stock, erasure, labelers)
+        return PendingWork(state, progress, list(self._open.values()), stock, request, labelers)
 
     def summary(self, state: State, number: int) -> bytes:
         index = number - state["snapshot_summaries"]
@@ -139,6 +139,6 @@ class LearnerStore:
                 )
         self._stocked -= keys
 
-    def finish_erasure(self, request: bytes, rows: int) -> None:
-        receipt = self._key(f"erased:{json.loads(request)['receipt']}")
-        self._project.run("finish_erasure", self._epoch, request, rows, extra_key=receipt)
+    def finish_erasure(self, request: bytes) -> None:
+        receipt = erasure.receipt_key(self._project, erasure.Request.of(request).receipt)
+        self._project.run("finish_erasure", self._epoch, request, extra_key=receipt)

@@ -4,7 +4,6 @@ import math
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
@@ -12,12 +11,11 @@ from uuid import uuid4
 
 import redis
 
-from samekind._util import codec
 from samekind.data.schema import Schema
 from samekind.errors import ConflictError, InputError, NotFoundError, UnavailableError, quoted
 from samekind.options import Options
 from samekind.store import connection
-from samekind.store.connection import DURABLE, FORMAT_KEY, PROJECTS_KEY, TRASH_KEY
+from samekind.store.connection import DURABLE, PROJECTS_KEY
 from samekind.store.segment_files import Files
 
 T = TypeVar("T")
@@ -42,6 +40,23 @@ class State:
 
     def text(self, field: str) -> str:
         return self.fields.get(field.encode(), b"").decode()
+
+    @property
+    def folder(self) -> str:
+        """Where the project's segments are in the archive."""
+        return self.text("folder") or self.text("uid")
+
+    def standing(self) -> int:
+        """The number of items, with each id once. A row in the backlog counts as a new item."""
+        return max(self["items"] - self["repeated"], self["items"] - self["scored"])
+
+    def has_fault(self, part: str) -> bool:
+        return bool(self.text(f"fault_{part}"))
+
+    def fault(self) -> str:
+        """Those of all parts of the work, or an empty text."""
+        found = sorted(self.fields.items())
+        return "; ".join(cause.decode() for field, cause in found if field.startswith(b"fault_"))
 
     def lag(self) -> float:
         """How many seconds the oldest shard has waited."""
@@ -92,15 +107,15 @@ class ProjectStore:
             if self.run("set", "options", state.text("options"), options.model_dump_json()):
                 return options
 
-    def report_fault(self, cause: str) -> None:
-        """Shown in the status, and to whoever waits, until a scorer next succeeds."""
-        self.run("set", "fault", "*", cause)
+    def report_fault(self, part: str, cause: str) -> None:
+        """Shown in the status, and to whoever waits, until that part reports an empty cause."""
+        self.run("fault", f"fault_{part}", cause)
 
     def wait(self, condition: Callable[[], T | None], seconds: float, what: str) -> T:
         for _ in attempts(seconds):
             if (result := condition()) is not None:
                 return result
-        cause = self.state().text("fault") or "are the workers running?"
+        cause = self.state().fault() or "are the workers running?"
         raise UnavailableError(f"still waiting for {what}: {cause}")
 
 
@@ -121,23 +136,29 @@ class Store:
         self.files = Files(archive)
         self._memory_read_at, self._nearly_full = -math.inf, False
 
-    def check_format(self) -> None:
-        self.redis.set(FORMAT_KEY, codec.FORMAT, nx=True)
-        codec.check_format(int(self.redis.get(FORMAT_KEY)), "the stored data")
+    def check_durability(self, vouched: bool = False) -> None:
+        """Refuse a Redis that would drop what it has acknowledged, or that will not say.
 
-    def check_durability(self) -> None:
-        """Refuse a Redis that would drop what it has acknowledged."""
+        With `vouched`, the operator answers for the settings that cannot be read.
+        """
         info = self.redis.info()
         found = {
             "maxmemory-policy": info.get("maxmemory_policy", "noeviction"),
             "appendonly": "yes" if info.get("aof_enabled", 1) else "no",
         }
-        with suppress(redis.ResponseError):  # A hosted Redis may forbid CONFIG.
+        try:
             found |= self.redis.config_get("*appendfsync*")
+        except redis.ResponseError:
+            found |= {name: DURABLE[name] for name in DURABLE.keys() - found if vouched}
         if info.get("cluster_enabled") or info.get("role", "master") != "master":
             raise InputError("Redis is a cluster or a replica; name a single primary")
         for name, needed in DURABLE.items():
-            if found.get(name, needed) != needed:
+            if name not in found:
+                raise InputError(
+                    f"Redis forbids CONFIG, so its {name} cannot be checked. If it syncs every "
+                    "write to disk before it replies, say so with --redis-is-durable"
+                )
+            if found[name] != needed:
                 raise InputError(
                     f"Redis has {name} {found[name]}, which can lose data; set it to {needed}"
                 )
@@ -192,38 +213,3 @@ class Store:
             value = quoted(getattr(existing, option))
             raise ConflictError(f"project {name!r} already exists, with {option}={value}")
         return project
-
-    def delete(self, name: str) -> None:
-        def unlist(transaction: Any) -> None:
-            project = self.open(name)
-            transaction.multi()
-            transaction.hdel(PROJECTS_KEY, name)
-            transaction.unlink(*map(project.key, connection.PROJECT_KEYS))
-            transaction.sadd(TRASH_KEY, project.uid)
-
-        self.redis.transaction(unlist, PROJECTS_KEY)
-        self.empty_trash()
-
-    def empty_trash(self) -> None:
-        """Remove what deleted projects have left. A crash only puts this off."""
-        for uid in map(bytes.decode, self.redis.smembers(TRASH_KEY)):
-            self.files.remove_folder(uid)
-            if keys := list(self.redis.scan_iter(connection.project_key(uid, "*"), 10_000)):
-                self.redis.unlink(*keys)
-            self.scrub()
-            self.redis.srem(TRASH_KEY, uid)
-
-    def scrub(self) -> None:
-        """Redis's own files keep deleted data until they are written anew."""
-
-        def await_rewrite() -> None:
-            for _ in attempts(120):
-                info = self.redis.info("persistence")
-                if not info["aof_rewrite_in_progress"] + info.get("aof_rewrite_scheduled", 0):
-                    return
-
-        # A hosted Redis may forbid the command; a rewrite that someone else began serves as well.
-        with suppress(redis.ResponseError):
-            await_rewrite()
-            self.redis.bgrewriteaof()
-        await_rewrite()

@@ -1,12 +1,12 @@
 """What the learner has published, and waiting for it to catch up."""
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any
-from uuid import uuid4
 
 import pyarrow as pa
 
@@ -15,10 +15,13 @@ from samekind.data.tables import ID, SEQ
 from samekind.errors import UnavailableError
 from samekind.model.model import Model
 from samekind.results import assignments
-from samekind.store.archive import Archive
+from samekind.store import erasure, id_count
+from samekind.store.archive import Archive, damage_text
 from samekind.store.projects import ProjectStore, State
 from samekind.store.question_queue import QuestionQueue
 
+_SHORT_BACKLOG = 100_000
+"""The status waits for the ids of this many rows to be counted. More would take too long."""
 _NO_REPORT = {
     "groups": 0,
     "group_list": [],
@@ -49,14 +52,18 @@ def current(project: ProjectStore, state: State) -> assignments.Results:
 
 
 def standing_items(
-    project: ProjectStore, state: State, start: int = 0, end: int | None = None
+    project: ProjectStore,
+    state: State,
+    start: int = 0,
+    end: int | None = None,
+    skip_damaged: bool = False,
 ) -> Iterator[pa.Table]:
     """The archived items, less those whose id came again."""
     archive, end = Archive(project), state["archived_to"] if end is None else end
     dropped = assignments.superseded(
-        archive.read(start, end, [ID, SEQ]) if state["has_own_ids"] else ()
+        archive.read(start, end, [ID, SEQ], skip_damaged) if state["has_own_ids"] else ()
     )
-    return assignments.without(archive.read(start, end), dropped)
+    return assignments.without(archive.read(start, end, None, skip_damaged), dropped)
 
 
 def part(project: ProjectStore, name: str) -> Any:
@@ -102,30 +109,39 @@ def await_learner(project: ProjectStore, seconds: float, summaries: bool = True)
     return state
 
 
+def _await_count(project: ProjectStore, seconds: float) -> None:
+    state = project.state()
+    end = state["next_seq" if state["items"] - state["scored"] <= _SHORT_BACKLOG else "archived_to"]
+    if not id_count.is_current(state, end):
+        project.wait(lambda: id_count.is_current(project.state(), end) or None, seconds, "a count")
+
+
+def fault(state: State, damaged: list[dict[str, Any]]) -> str | None:
+    """All that is wrong with a project, for people."""
+    causes = [state.fault(), damage_text(damaged) if damaged else ""]
+    if count := state["set_aside"]:
+        causes.append(f"{count:,} rows could not be scored, and will be tried again")
+    return "; ".join(filter(None, causes)) or None
+
+
 def status(project: ProjectStore, seconds: float = 2) -> dict[str, Any]:
+    deadline = time.monotonic() + seconds
     with suppress(UnavailableError):
         await_learner(project, seconds, summaries=False)
+        _await_count(project, deadline - time.monotonic())
     state, counts = project.state(), QuestionQueue(project).counts()
+    backlog, damaged = state["items"] - state["scored"], Archive(project).damaged()
     return {
-        "items": state["items"],
-        "scored": state["scored"],
-        "backlog": state["items"] - state["scored"],
+        "items": state.standing(),
+        "scored": state.standing() - backlog,
+        "backlog": backlog,
         "answers": counts["answers"],
         "open": counts["open"],
         **(part(project, "report") or _NO_REPORT),
         "columns": state.schema.roles(),
         "to_review": counts["to_review"],
         "set_aside": state["set_aside"],
-        "fault": state.text("fault") or None,
+        "damaged": damaged,
+        "erasing": erasure.pending(project, state),
+        "fault": fault(state, damaged),
     }
-
-
-def erase(project: ProjectStore, ids: list[str], seconds: float) -> int:
-    """Have the learner erase these items. The request stands even if the wait times out."""
-    receipt = uuid4().hex
-    request = {"ids": ids, "end": project.state()["next_seq"], "receipt": receipt}
-    project.run("request_erasure", json.dumps(request))
-    done = project.key(f"erased:{receipt}")
-    rows = project.wait(lambda: project.redis.get(done), seconds, "the deletion, which will go on")
-    project.store.scrub()
-    return int(rows)

@@ -1,10 +1,8 @@
 """Parquet files in a local folder or an object store."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,50 +22,58 @@ class Files:
         self._system, self._root = fs.FileSystem.from_uri(location)
         self._local = isinstance(self._system, fs.LocalFileSystem)
 
-    def write(self, folder: str, name: str, table: pa.Table) -> None:
-        texts = [field.name for field in table.schema if field.type == pa.string()]
-        with self._durably(folder, name) as file:
-            parquet.write_table(
-                _packed(table).replace_schema_metadata({"samekind_format": str(codec.FORMAT)}),
-                file,
-                compression=dict.fromkeys(texts, "lz4"),
-                column_encoding={SEQ: "DELTA_BINARY_PACKED"},
-                write_batch_size=1 << 14,
-                use_dictionary=False,
-                write_statistics=False,
-            )
-
-    def write_bytes(self, folder: str, name: str, data: bytes) -> None:
-        with self._durably(folder, name) as file:
-            file.write(data)
-
-    @contextmanager
-    def _durably(self, folder: str, name: str) -> Iterator[Any]:
-        """A file to write. Once the block ends, it would survive a power cut."""
-        directory = f"{self._root}/{folder}"
+    def make_folder(self, folder: str) -> None:
         if self._local:
-            self._system.create_dir(directory)
-        with self._system.open_output_stream(f"{directory}/{name}", compression=None) as file:
-            yield file
-        for path in (f"{directory}/{name}", directory, self._root) if self._local else ():
-            descriptor = os.open(path, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-                if os.fstat(descriptor).st_size > _CACHED_BYTES and hasattr(os, "posix_fadvise"):
-                    os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
-            finally:
-                os.close(descriptor)
+            Path(self._root).mkdir(0o700, parents=True, exist_ok=True)
+            Path(self._root, folder).mkdir(0o700, exist_ok=True)
 
-    def read_bytes(self, folder: str, name: str) -> bytes:
-        with self._system.open_input_file(f"{self._root}/{folder}/{name}") as file:
+    def identity(self) -> str:
+        """Of a local archive, something that a copy of it does not share. Otherwise empty."""
+        with suppress(OSError):  # An archive that cannot be written shows as a fault later.
+            self.make_folder("")
+            return identity(Path(self._root)) if self._local else ""
+        return ""
+
+    def make_private(self, folder: str) -> None:
+        if self._local and self.has_folder(folder):
+            Path(self._root, folder).chmod(0o700)
+
+    def has_folder(self, folder: str) -> bool:
+        """In an object store, only the bucket can be missing."""
+        path = f"{self._root}/{folder}" if self._local else self._root.partition("/")[0]
+        return self._system.get_file_info(path).type == fs.FileType.Directory
+
+    def _path(self, folder: str, name: str) -> str:
+        return "/".join(filter(None, [self._root, folder, name]))
+
+    def write(self, folder: str, name: str, data: bytes | pa.Buffer) -> None:
+        """Once this returns, the file would survive a power cut. If it fails, none is left."""
+        path = self._path(folder, name)
+        self.make_folder(folder)
+        try:
+            if self._local:
+                Path(path).touch(0o600)
+            with self._system.open_output_stream(path, compression=None) as file:
+                file.write(data)
+            for each in (path, self._path(folder, ""), self._root) if self._local else ():
+                _sync(each)
+        except BaseException:
+            with suppress(OSError):  # What cannot be removed now is left to a sweep.
+                self._system.delete_file(path)
+            raise
+
+    def read(self, folder: str, name: str) -> bytes:
+        with self._system.open_input_file(self._path(folder, name)) as file:
             return file.read()
 
-    def read(self, folder: str, name: str, columns: list[str] | None = None) -> pa.Table:
-        with self._system.open_input_file(f"{self._root}/{folder}/{name}") as file:
-            return _unpacked(parquet.ParquetFile(file).read(columns, use_threads=False))
+    def read_columns(self, folder: str, name: str, columns: list[str]) -> pa.Table:
+        """Reads only their pages, and checks each against its own checksum."""
+        with self._system.open_input_file(self._path(folder, name)) as file:
+            stored = parquet.ParquetFile(file, page_checksum_verification=True)
+            return _unpacked(stored.read(columns, use_threads=False)).select(columns)
 
     def schema(self, folder: str, name: str) -> pa.Schema:
-        stored = parquet.read_schema(f"{self._root}/{folder}/{name}", filesystem=self._system)
+        stored = parquet.read_schema(self._path(folder, name), filesystem=self._system)
         return _unpacked(stored.empty_table()).schema
 
     def names(self, folder: str) -> list[str]:
@@ -76,11 +82,52 @@ class Files:
 
     def remove(self, folder: str, name: str) -> None:
         with suppress(FileNotFoundError):
-            self._system.delete_file(f"{self._root}/{folder}/{name}")
+            self._system.delete_file(self._path(folder, name))
 
     def remove_folder(self, folder: str) -> None:
         with suppress(FileNotFoundError):
-            self._system.delete_dir(f"{self._root}/{folder}")
+            self._system.delete_dir(self._path(folder, ""))
+        self.remove("", claim_file(folder))
+
+
+def identity(folder: Path) -> str:
+    """A folder keeps its inode when it is renamed or mounted elsewhere. A copy gets another."""
+    return str(folder.stat().st_ino)
+
+
+def claim_file(folder: str) -> str:
+    """Beside a folder of format 1, it names the installation that was first to open it."""
+    return f"{folder}.owner"
+
+
+def _sync(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+        if os.fstat(descriptor).st_size > _CACHED_BYTES and hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+    finally:
+        os.close(descriptor)
+
+
+def encoded(table: pa.Table) -> pa.Buffer:
+    texts = [field.name for field in table.schema if field.type == pa.string()]
+    sink = pa.BufferOutputStream()
+    parquet.write_table(
+        _packed(table).replace_schema_metadata({"samekind_format": str(codec.FORMAT)}),
+        sink,
+        compression=dict.fromkeys(texts, "lz4"),
+        column_encoding={SEQ: "DELTA_BINARY_PACKED"},
+        write_batch_size=1 << 14,
+        use_dictionary=False,
+        write_statistics=False,
+        write_page_checksum=True,
+    )
+    return sink.getvalue()
+
+
+def decoded(data: bytes) -> pa.Table:
+    return _unpacked(parquet.ParquetFile(pa.BufferReader(data)).read(use_threads=False))
 
 
 def _packed(table: pa.Table) -> pa.Table:

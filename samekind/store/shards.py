@@ -1,5 +1,6 @@
 """The stream of shards, from a producer's batch to the archive."""
 
+import json
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
@@ -22,8 +23,17 @@ _TURN_SECONDS = 1.0
 _FULL = "the backlog is full: the scorers are behind or stopped"
 
 
+def _digest(key: str) -> str:
+    return blake2b(key.encode(), digest_size=16).hexdigest()
+
+
 def _mark(project: ProjectStore, batch_key: str) -> str:
-    return project.key("batch:" + blake2b(batch_key.encode(), digest_size=16).hexdigest())
+    return project.key(f"batch:{_digest(batch_key)}")
+
+
+def runs_of(project: ProjectStore, source: str) -> list[dict[str, int]]:
+    """The sequence numbers that a source's rows got, in their order, as `first` and `count`."""
+    return json.loads(project.redis.hget(project.key("sources"), _digest(source)) or "[]")
 
 
 def append(
@@ -33,10 +43,13 @@ def append(
     batch_key: str,
     backlog_bytes: int,
     after: str = "",
+    source: str = "",
+    offset: int = 0,
 ) -> int:
     """Check a batch and store it once. Returns the sequence number of its first row.
 
-    With `after`, it is stored only behind the batch that has that key.
+    With `after`, it is stored only behind the batch that has that key. With `source`, it is
+    that source's rows from `offset` on, and those are recognized for as long as the project lasts.
     """
     seen = _mark(project, batch_key)
     while True:
@@ -50,6 +63,7 @@ def append(
         parts = tables.slices(checked, size, _TEXT_ROWS if schema.having("text") else 1 << 30)
         has_ids = int(tables.ID in checked.column_names)
         arguments = [state.text("schema"), schema.to_json(), backlog_bytes, has_ids]
+        arguments += [source and _digest(source), offset]
         transaction = project.redis.pipeline()
         for part in parts:
             arguments += [len(part), payload := uuid4().hex]
@@ -62,6 +76,9 @@ def append(
         if (reply := transaction.execute()[-1]) == b"no project":
             project.redis.unlink(project.key("payloads"))
             raise NotFoundError("the project has been deleted")
+        if reply == b"out of step":
+            stored = sum(run["count"] for run in runs_of(project, source))
+            raise ConflictError(f"{stored:,} rows of this source are stored; go on from there")
         if reply == b"backlog full":
             raise BusyError(_FULL)
         if reply != b"schema changed":

@@ -8,7 +8,7 @@ import pytest
 from support import COMMAND, Server, answer, blobs, groups_of
 
 from samekind import Client, InputError, Learner, Model
-from samekind.store import backup, shards
+from samekind.store import backup, shards, trash
 from samekind.store.archive import Archive
 from samekind.store.projects import Store
 from samekind_workers import scorer as scorer_module
@@ -78,7 +78,7 @@ def test_a_backup_holds_the_backlog_and_outlasts_compaction(addresses, tmp_path,
 def test_a_damaged_backup_is_refused_and_changes_nothing(addresses, tmp_path, harm):
     store, file = Store(*addresses), tmp_path / "backup.tar"
     whole = b"".join(backup.dump({"p": store.create("p", {"instructions": "one way"})}))
-    store.delete("p")
+    trash.delete(store, "p", 30)
     file.write_bytes(
         whole[:-2048] if harm == "cut short" else whole.replace(b"one way", b"another")
     )

@@ -2,39 +2,13 @@ import json
 import resource
 import subprocess
 import sys
-import threading
 
 import oversized
 import psutil
 import pytest
-from support import Server, answer, blobs
-
-from samekind_workers.learner_actor import LearnerActor
-from samekind_workers.scorer import Scorer
+from support import answer, blobs
 
 SPARE_MEMORY = 768 << 20
-
-
-@pytest.fixture
-def api(addresses, tmp_path):
-    """The API alone, so that nothing here can start or stop scorers."""
-    places = "--redis-url", addresses[0], "--archive", addresses[1]
-    with (tmp_path / "log").open("w") as log:
-        options = "--role", "api", "--log-level", "debug"
-        with Server(tmp_path, *options, *places, stderr=log) as running:
-            yield running
-
-
-@pytest.fixture
-def workers(addresses):
-    running = [Scorer(*addresses), LearnerActor(*addresses)]
-    threads = [threading.Thread(target=worker.run) for worker in running]
-    for thread in threads:
-        thread.start()
-    yield
-    for worker, thread in zip(running, threads, strict=True):
-        worker.stop()
-        thread.join()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps another process's memory")

@@ -4,7 +4,10 @@ import signal
 import subprocess
 
 import psutil
+import pytest
 from support import COMMAND, Server, answer, ari, blobs, eventually, groups_of, is_running
+
+from samekind.store.projects import Store
 
 
 def test_everything_is_kept_across_stops_and_no_process_is_left(tmp_path):
@@ -36,7 +39,7 @@ def test_killed_children_come_back_and_nothing_is_lost(tmp_path):
     with Server(tmp_path, "--workers", "1") as server:
         project = server.client().create_project("p")
         for round_, victim in enumerate(
-            ["ray::Scorer", "ray::LearnerHost", "-server", "gcs_server"]
+            ["ray::Scorer", "ray::LearnerActor", "-server", "gcs_server"]
         ):
             project.add(points[round_ * 1000 : (round_ + 1) * 1000])
             answer(project, truth, 5)
@@ -58,6 +61,35 @@ def test_a_folder_or_port_in_use_is_refused(server, tmp_path):
         assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
     assert not (tmp_path / "new").exists()
     assert server.client().workers()["learners"] == 1
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "serve --port 0 --role api --redis-url unix:///nowhere",
+        "serve --role workers --redis-url unix:///nowhere",
+        "serve --port 0 --ray-address auto",
+        "restore backup.tar --redis-url unix:///nowhere",
+    ],
+)
+def test_parts_that_run_apart_must_be_told_where_the_archive_is(tmp_path, words):
+    command = [*COMMAND, *words.split(), "--data-dir", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, "needs --archive" in done.stderr) == (1, True), done.stderr
+
+
+def test_a_redis_that_hides_its_settings_needs_the_operators_word(addresses, tmp_path):
+    Store(*addresses).redis.execute_command(
+        *["ACL", "SETUSER", "hosted", "on", ">word", "~*", "&*", "+@all", "-config"]
+    )
+    url = addresses[0].replace("://", "://hosted:word@")
+    places = "--role", "api", "--redis-url", url, "--archive", addresses[1]
+    done = subprocess.run(
+        [*COMMAND, "serve", "--port", "0", *places], capture_output=True, text=True, timeout=60
+    )
+    assert (done.returncode, "--redis-is-durable" in done.stderr) == (1, True), done.stderr
+    with Server(tmp_path, *places, "--redis-is-durable") as api:
+        assert api.client().create_project("p").add([[1.5]]) == ["0"]
 
 
 def test_the_demo_sorts_the_digits():

@@ -10,7 +10,7 @@ import pytest
 
 from samekind import BusyError, InputError
 from samekind.data.tables import KEY, SEQ
-from samekind.store import heartbeats, published, shards
+from samekind.store import ownership, published, shards
 from samekind.store.archive import Archive
 from samekind.store.connection import DURABLE, FORMAT_KEY
 from samekind.store.learner_store import LearnerStore
@@ -29,6 +29,7 @@ def project(addresses):
 @pytest.fixture
 def scorer(addresses, monkeypatch):
     monkeypatch.setattr(scorer_module, "_LINGER_SECONDS", 0)
+    monkeypatch.setattr(scorer_module, "_FAULT_SECONDS", 0)
     worker = Scorer(*addresses)
     yield worker
     worker.heartbeat.leave()
@@ -45,7 +46,7 @@ def archived(project):
 def test_a_full_backlog_stops_producers_but_not_labelers(project, scorer):
     add(project, 0)
     scorer.step()
-    ProjectRunner(project).step("learner")
+    ProjectRunner(project).step()
     add(project, 1, limit=1)
     with pytest.raises(BusyError):
         add(project, 2, limit=1)
@@ -72,13 +73,13 @@ def test_an_unused_learner_puts_off_a_refresh_until_someone_asks(project, scorer
     shards.append(project, pa.table({"x": np.linspace(0, 1, 50)}), None, "first", 1 << 30)
     scorer.step()
     runner = ProjectRunner(project)
-    runner.step("learner")
+    runner.step()
     shards.append(project, pa.table({"x": np.linspace(100, 200, 500)}), None, "more", 1 << 30)
     scorer.step()
-    runner.step("learner")
+    runner.step()
     assert project.state()["stocked_outgrown"] == 1
     assert project.run("lease", "one", 1, 60, 1, -1, -1) == b"wait"
-    runner.step("learner")
+    runner.step()
     assert QuestionQueue(project).lease("one", 1)[0].fields[0]["x"] >= 100
 
 
@@ -99,7 +100,7 @@ def test_a_repeated_or_refused_batch_leaves_no_bytes_behind(project, scorer, mon
 def test_a_stock_emptied_by_a_deletion_does_not_pass_for_the_end_of_the_work(project, scorer):
     add(project, 0)
     scorer.step()
-    ProjectRunner(project).step("learner")
+    ProjectRunner(project).step()
     LearnerStore(project).erase_items(
         {record[KEY] for record in QuestionQueue(project).all_records()}
     )
@@ -120,7 +121,7 @@ def test_a_dead_scorers_shards_are_archived_once_and_its_files_swept(project, sc
     orphan = Archive(project).write("scorer-dead", turn.items())
     scorer.step()
     assert not turn.commit(orphan, 3, None)
-    Archive(project).sweep(heartbeats.living(project.store))
+    Archive(project).sweep()
     assert archived(project) == [0, 1, 2]
     assert len(project.store.files.names(project.uid)) == 1
 
@@ -139,7 +140,7 @@ def test_an_unwritable_archive_is_reported_and_loses_nothing(project, scorer, ad
     Path(addresses[1]).write_text("a file where the folder should be")
     add(project, 0)
     scorer.step()
-    assert "directory" in published.status(project)["fault"]
+    assert "File exists" in published.status(project)["fault"]
     Path(addresses[1]).unlink()
     scorer.step()
     assert (archived(project), published.status(project)["fault"]) == ([0, 1, 2], None)
@@ -161,7 +162,7 @@ def test_small_segments_are_joined_even_under_a_reader(project, scorer):
 def test_data_from_a_later_format_is_refused(project):
     project.redis.set(FORMAT_KEY, 99)
     with pytest.raises(InputError, match="format 99"):
-        project.store.check_format()
+        ownership.settle(project.store, None, False)
 
 
 @pytest.mark.parametrize(

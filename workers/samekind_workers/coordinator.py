@@ -77,10 +77,13 @@ class Coordinator:
 
     def _resize(self) -> None:
         now, running = time.monotonic(), sum(m.name is not None for m in self._scorers)
-        lag = max((state.lag() for state in self._store.states().values()), default=0)
+        states = self._store.states().values()
+        lag = max((state.lag() for state in states), default=0)
         worked = self._worked_by_the_gone + sum(m.worked for m in self._scorers + self._draining)
         limits = scorer_limits.limits(self._store) or self._limits
         wanted = self._scaler.wanted(now, limits, running, lag, worked)
+        if any(state["set_aside"] for state in states):
+            wanted = max(wanted, min(limits.max, 1))  # Someone must try those rows again.
         waited = now - max(self._learner.asked_at, self._room_made_at)
         if self._learner.name is None and waited > _LEARNER_PATIENCE_SECONDS and running > 1:
             wanted, self._room_made_at = min(wanted, running - 1), now

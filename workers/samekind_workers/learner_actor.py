@@ -1,21 +1,21 @@
 """The learner actor. It hosts the core of each project that has something to do."""
 
+import threading
 import time
-from logging import ERROR
 
-import redis
-
-from samekind._util import logs
-from samekind.errors import NotFoundError
 from samekind.store.connection import LEARNERS_CHANNEL
 from samekind.store.learner_store import with_work
 from samekind.store.projects import FencedError, ProjectStore
 from samekind_workers.project_runner import ProjectRunner
+from samekind_workers.setbacks import Setbacks
+from samekind_workers.upkeep import Upkeep
 from samekind_workers.worker import Worker
 
 _ROUND_SECONDS = 1.0
+_FATAL_STARTS, _BENCH_SECONDS = 3, 60.0
+"""A project whose start has ended this many learners in a row is left alone for this long."""
 _IDLE_RUNNERS, _IDLE_SECONDS = 4, 120.0
-"""A seat takes about 150 MB, so only this many projects keep theirs once they fall idle."""
+"""A runner takes about 150 MB, so only this many projects keep theirs once they fall idle."""
 
 
 class LearnerActor(Worker):
@@ -28,9 +28,26 @@ class LearnerActor(Worker):
         self._runners: dict[str, ProjectRunner] = {}
         self._unpublished: set[str] = set()
         self._busy_at: dict[str, float] = {}
-        self._retry_at: dict[str, float] = {}
-        """Projects that failed or were taken over, and when to try them again."""
+        self._setbacks = Setbacks("learning", 5.0)
+        self._addresses = redis_url, archive
         self._next_round = 0.0
+
+    def run(self) -> None:
+        upkeep = Upkeep(*self._addresses)
+
+        def keep_up() -> None:
+            try:
+                upkeep.run()
+            finally:
+                self.stop()  # So that the coordinator starts both anew.
+
+        thread = threading.Thread(target=keep_up, daemon=True)
+        thread.start()
+        try:
+            super().run()
+        finally:
+            upkeep.stop()
+        thread.join()
 
     def step(self) -> None:
         due = (
@@ -42,12 +59,12 @@ class LearnerActor(Worker):
             states = self.store.states()
             due |= with_work(states)
             self._vacate({project.uid for project in states}, now)
-            self.store.empty_trash()
         self._unpublished = set()
         for uid in due:
-            if now > self._retry_at.get(uid, 0):
+            if self._setbacks.is_due(project := ProjectStore(self.store, uid)):
                 self._busy_at[uid] = now
-                self._visit(ProjectStore(self.store, uid))
+                with self._setbacks.contained(project):
+                    self._visit(project)
 
     def _vacate(self, existing: set[str], now: float) -> None:
         by_activity = sorted(self._runners.keys() & existing, key=self._busy_at.__getitem__)
@@ -57,21 +74,27 @@ class LearnerActor(Worker):
         }
 
     def _visit(self, project: ProjectStore) -> None:
-        uid = project.uid
         # Out of the list while it works: after any failure it is built again from the store.
-        runner = self._runners.pop(uid, None)
+        runner = self._runners.pop(project.uid, None)
+        if (is_start := runner is None) and self._is_benched(project):
+            return
         try:
             runner = runner or ProjectRunner(project)
-            if runner.step(self.name()):
-                self._unpublished.add(uid)
-            self._runners[uid] = runner
-        except NotFoundError:
-            pass
+            if runner.step():
+                self._unpublished.add(project.uid)
+            self._runners[project.uid] = runner
         except FencedError:
-            self._retry_at[uid] = time.monotonic() + 10
-        except redis.RedisError:
-            raise
-        except Exception as error:
-            logs.event(ERROR, "the learner failed", error, project=uid)
-            self._retry_at[uid] = time.monotonic() + 5
-            project.report_fault(f"the learner failed with {type(error).__name__}; see the log")
+            self._setbacks.put_off(project, 10)
+        finally:
+            if is_start:
+                project.redis.hdel(project.key("state"), "unproven_starts")
+
+    def _is_benched(self, project: ProjectStore) -> bool:
+        """One that takes the whole process down, as by its need for memory, must not go on to."""
+        state = project.state()
+        seconds = state["started_at"] + _BENCH_SECONDS - time.time()
+        if state["unproven_starts"] < _FATAL_STARTS or seconds <= 0:
+            return False
+        project.report_fault("learning", "learning failed: the learner died; it may lack memory")
+        self._setbacks.put_off(project, seconds)
+        return True

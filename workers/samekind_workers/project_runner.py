@@ -1,15 +1,18 @@
 """One project in the learner actor."""
 
-import json
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+
+import pyarrow as pa
 
 from samekind._util import codec
 from samekind.data.tables import ID, KEY, SEQ
 from samekind.learning.core import Core
 from samekind.learning.refresh import TEAM
 from samekind.learning.reporting import status
-from samekind.store import heartbeats
+from samekind.results.assignments import unembedded
+from samekind.store import erasure
 from samekind.store.archive import Archive
 from samekind.store.learner_store import LearnerStore, PendingWork, Progress
 from samekind.store.projects import ProjectStore
@@ -21,7 +24,6 @@ _PLAN_SECONDS = 2.5
 _BACKGROUND = ThreadPoolExecutor(1)
 _PUBLISH_SECONDS, _UNWATCHED_SECONDS = 0.5, 2.0
 _SNAPSHOT_SUMMARIES, _SNAPSHOT_BYTES = 64, 32 << 20
-_SWEEP_SECONDS = 600.0
 _REST_SECONDS = 30.0
 """How long the stream may outgrow the working set while nobody is looking."""
 
@@ -30,14 +32,10 @@ class ProjectRunner:
     """One project's core, kept in step with the store."""
 
     def __init__(self, project: ProjectStore) -> None:
-        self._project, self._archive, self._queue = (
-            project,
-            Archive(project),
-            QuestionQueue(project),
-        )
+        self._project, self._queue = project, QuestionQueue(project)
         self._store = LearnerStore(project)
         state = project.state()
-        self._core = Core(state.options, self._archive.read, _BACKGROUND)
+        self._core = Core(state.options, self._stored_items, _BACKGROUND)
         self._core.configure(state.options, state.schema)
         if snapshot := self._store.snapshot():
             self._core.restore(snapshot)
@@ -49,17 +47,24 @@ class ProjectRunner:
         self._unsaved_bytes = 0
         self._wanted = 0
         self._used_at = time.monotonic()
-        self._planned_at = self._published_at = self._swept_at = self._expired_at = -1e9
+        self._planned_at = self._published_at = -1e9
 
-    def step(self, worker: str) -> bool:
+    def _stored_items(self) -> Iterator[pa.Table]:
+        """Those that can be learned from."""
+        for batch in Archive(self._project).read(skip_damaged=True):
+            waiting = unembedded(batch, self._core.schema)
+            if not waiting.all():
+                yield batch.filter(~waiting) if waiting.any() else batch
+
+    def step(self) -> bool:
         """Returns whether there are results left to publish, or a plan to make."""
         inbox = self._store.inbox()
         self._catch_up(inbox)
         if inbox.erasure is not None:
-            request = json.loads(inbox.erasure)
-            if inbox.state["archived_to"] >= request["end"]:
-                rows = self._erase(worker, request["ids"], request["end"], 0)
-                self._store.finish_erasure(inbox.erasure, rows)
+            request = erasure.Request.of(inbox.erasure)
+            if request.has_left_the_archive(inbox.state):
+                self._erase(request)
+                self._store.finish_erasure(inbox.erasure)
                 return True
         unplanned = not self._restock(inbox)
         watched = {
@@ -75,7 +80,8 @@ class ProjectRunner:
         unsaved = self._read.summaries - inbox.state["snapshot_summaries"]
         if unsaved >= _SNAPSHOT_SUMMARIES or self._unsaved_bytes > _SNAPSHOT_BYTES:
             self._save()
-        self._tidy(worker, inbox)
+        if inbox.state.has_fault("learning"):
+            self._project.report_fault("learning", "")
         return behind or unplanned
 
     def _pause(self, inbox: PendingWork, watched: set[str]) -> float:
@@ -143,34 +149,16 @@ class ProjectRunner:
         self._store.save_snapshot(self._read.summaries, self._core.snapshot())
         self._unsaved_bytes = 0
 
-    def _erase(self, worker: str, ids: list[str], end: int, before: int) -> int:
-        """Every step may be repeated, so a crash midway only delays the deletion."""
-        rows = self._archive.erase(worker, ids, end, before)
-        self._archive.sweep(heartbeats.living(self._project.store))
-        named = set(ids)
+    def _erase(self, request: erasure.Request) -> None:
+        """Every step may be repeated, so a crash midway only delays the erasure."""
+        named, end, before = set(request.ids), request.end, request.before
         keys = {
             record[KEY]
             for record in self._queue.all_records()
             if (record[ID] in named and record[SEQ] < end) or record[SEQ] < before
         }
         self._store.erase_items(keys)
-        self._core.forget(ids, before, keys)
+        self._core.forget(request.ids, before, keys)
         self._save()
         self._publish(set())
         self._stocked = None
-        return rows
-
-    def _tidy(self, worker: str, inbox: PendingWork) -> None:
-        now, days = time.monotonic(), inbox.state.options.retention_days
-        if now > self._swept_at + _SWEEP_SECONDS:
-            self._swept_at = now
-            self._archive.sweep(heartbeats.living(self._project.store))
-        if days is not None and now > self._expired_at + min(days * 86400 / 20, 3600):
-            self._expired_at, oldest = now, time.time() - days * 86400
-            segments = self._archive.segments()
-            before = min(
-                [inbox.state["archived_to"], *(s.first for s in segments if s.time > oldest)]
-            )
-            if segments and segments[0].first < before:
-                self._erase(worker, [], before, before)
-                self._project.store.scrub()

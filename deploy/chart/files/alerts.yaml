@@ -20,6 +20,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The workers cannot serve {{ $labels.project }}. samekind status shows the cause."
+      - alert: SamekindErasurePending
+        expr: max(samekind_erasures_pending) > 0 or max(samekind_projects_erasing) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "An erasure is not done. samekind status shows what is left, and why."
       - alert: SamekindBacklogOld
         expr: max by (project) (samekind_backlog_lag_seconds) > 120
         for: 5m
@@ -43,7 +49,7 @@ groups:
         for: 0m
         labels: {severity: warning}
         annotations:
-          summary: "Rows of {{ $labels.project }} could not be scored. They are archived; see the log."
+          summary: "Rows of {{ $labels.project }} could not be scored. They are archived and tried again; see the log."
       - alert: SamekindQualityFell
         expr: max by (project) (max_over_time(samekind_quality[1d])) - max by (project) (samekind_quality) > 0.1
         for: 30m

@@ -79,6 +79,7 @@ env:
     valueFrom: {secretKeyRef: {name: {{ quote .secret }}, key: url}}
   - name: SAMEKIND_REDIS_URL
     value: $(REDIS_URL){{ if .caSecret }}?ssl_ca_certs=/redis-ca/ca.crt{{ end }}
+  - {name: SAMEKIND_REDIS_IS_DURABLE, value: {{ .durable | default false | quote }}}
   {{- else }}
   - name: REDIS_PASSWORD
     valueFrom: {secretKeyRef: {name: {{ include "samekind.secret" $ }}, key: redis-password}}

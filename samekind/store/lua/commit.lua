@@ -3,7 +3,7 @@
 -- were set aside), then the shards' ids. key.extra counts the rows of each scorer.
 local scorer, rows = ARGV[1], tonumber(ARGV[4])
 if call('HEXISTS', key.manifest, ARGV[2]) == 1 then return 1 end
-if is_buried(scorer) then return 0 end
+if is_buried(scorer) or is_swept(ARGV[2]) then return 0 end
 for i = 7, #ARGV do
   if #call('XPENDING', key.shards, 'scorers', ARGV[i], ARGV[i], 1, scorer) == 0 then return 0 end
 end
@@ -19,7 +19,7 @@ local oldest = call('XRANGE', key.shards, '-', '+', 'COUNT', 1)[1]
 call('XTRIM', key.shards, 'MINID', oldest and oldest[1] or string.format('%d', number('next_seq')))
 call('HSET', key.state, 'archived_to', oldest and oldest[1]:match('%d+') or string.format('%d', number('next_seq')))
 if oldest then call('HSET', key.state, 'waiting_since', oldest[2][4]) end
-call('HDEL', key.state, 'fault')
+call('HDEL', key.state, 'fault_scoring')
 call('HINCRBY', key.extra, scorer, rows)
 add('scored', rows)
 add('backlog_bytes', -tonumber(ARGV[5]))

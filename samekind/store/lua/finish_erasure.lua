@@ -1,5 +1,11 @@
--- ARGV: the epoch, the request, the rows erased. key.extra is where the caller looks for them.
+-- End a request, and draw a ticket for the rewriting of Redis's files.
+-- ARGV: the epoch, the request. key.extra is where the caller looks for the outcome.
 if is_fenced(ARGV[1]) then return 'fenced' end
-call('LREM', key.erasures, 1, ARGV[2])
-call('SET', key.extra, ARGV[3], 'EX', 3600)
+if call('LREM', key.erasures, 1, ARGV[2]) == 0 then return 1 end
+local rows, ticket = number('erasing_rows'), call('HINCRBY', key.scrub, 'drawn', 1)
+add('items', 0 - rows)
+add('scored', 0 - rows)
+call('HSET', key.state, 'erasing_rows', 0, 'scrub_ticket', ticket)
+call('SET', key.extra, cjson.encode({rows = rows, ticket = ticket}), 'EX', 86400)
+wake(LEARNERS)
 return 1

@@ -8,6 +8,7 @@ local function add(field, amount) return call('HINCRBY', key.state, field, strin
 local function wake(channel) call('PUBLISH', channel, uid) end
 local function is_fenced(epoch) return number('epoch') ~= tonumber(epoch) end
 local function is_buried(worker) return not call('ZSCORE', key.workers, worker) end
+local function is_swept(segment) return tonumber(segment:match('%.(%d+)_')) ~= number('sweeps') end
 
 local function now_seconds()
   local time = call('TIME')

@@ -4,7 +4,6 @@ if is_fenced(ARGV[1]) then return 'fenced' end
 call('DEL', key.results)
 call('HSET', key.results, unpack(ARGV, 7))
 if ARGV[5] ~= '' then call('HSET', key.history, ARGV[5], ARGV[6]) end
-if (call('HGET', key.state, 'fault') or ''):find('^the learner') then call('HDEL', key.state, 'fault') end
 add('version', 1)
 call('HSET', key.state, 'published_at', math.floor(now_seconds()))
 call('HSET', key.state, 'published_log', ARGV[2], 'published_summaries', ARGV[3], 'published_revision', ARGV[4])

@@ -67,6 +67,7 @@ AsLabeler = Annotated[ProjectStore, _project_for("labeler")]
 OpenAsLabeler = Annotated[Callable[[], ProjectStore], _opener_for("labeler")]
 """For the busiest routes, which open the project in their own thread and so save a hand-over."""
 AsAnyone = Annotated[ProjectStore, _project_for("producer", "labeler")]
+SkipDamaged = Annotated[bool, Query(description="Leave out the rows of damaged segments")]
 Timeout = Annotated[
     float,
     Query(

@@ -16,11 +16,11 @@ from samekind.data.tables import CONFIDENCE, GROUP, ID, SEQ
 from samekind.errors import RowError, UnavailableError
 from samekind.model.model import predictions, required
 from samekind.results import assignments
-from samekind.store import published, shards
+from samekind.store import erasure, published, shards
 from samekind.store.archive import Archive
 from samekind.store.projects import attempts
 from samekind_service.api.bodies import ROWS_BODY, Format, Rows, table_response
-from samekind_service.api.context import AsAdmin, AsProducer, Service, Timeout
+from samekind_service.api.context import AsAdmin, AsProducer, Service, SkipDamaged, Timeout
 
 router = APIRouter(prefix="/v1/projects/{project}", tags=["items"])
 _LIVE = pa.schema({ID: pa.string(), GROUP: pa.string(), CONFIDENCE: pa.float32(), SEQ: pa.int64()})
@@ -37,29 +37,44 @@ def add_items(
     body: Rows,
     idempotency_key: Annotated[str | None, Header()] = None,
     samekind_after: Annotated[str, Header(description="The key of a batch to follow")] = "",
+    source: Annotated[str, Query(max_length=1000, description="A lasting key, as of a file")] = "",
+    offset: Annotated[int, Query(ge=0, le=2**46, description="The source's rows before these")] = 0,
 ) -> dict[str, int | None]:
-    """All rows or none. An Idempotency-Key that was seen in the last day stores nothing."""
+    """All rows or none. An Idempotency-Key that was seen in the last day stores nothing, and
+    neither do rows of a source that are stored already."""
     table, ids = tables.without_ids(body.table())
     if not len(table):
         return {"first": None, "count": 0}
     key = idempotency_key or uuid4().hex
-    return {
-        "first": shards.append(handle, table, ids, key, service.backlog_bytes, samekind_after),
-        "count": len(table),
-    }
+    limit = service.backlog_bytes
+    first = shards.append(handle, table, ids, key, limit, samekind_after, source, offset)
+    return {"first": first, "count": len(table)}
+
+
+@router.get("/sources")
+def describe_source(handle: AsProducer, source: str) -> dict[str, Any]:
+    """How many rows of a source are stored, and the runs of sequence numbers that they got."""
+    runs = shards.runs_of(handle, source)
+    return {"rows": sum(run["count"] for run in runs), "runs": runs}
 
 
 @router.get("/assignments")
 def export_assignments(
-    handle: AsAdmin, format: Format = "jsonl", columns: bool = False, timeout: Timeout = 60
+    handle: AsAdmin,
+    format: Format = "jsonl",
+    columns: bool = False,
+    timeout: Timeout = 60,
+    skip_damaged: SkipDamaged = False,
 ) -> Response:
     """Every item's group, reflecting every item and answer acknowledged so far."""
     end = published.await_archive(handle, timeout)
     state = published.await_learner(handle, timeout)
-    originals = (
-        assignments.original_columns(state.schema, Archive(handle).schemas()) if columns else None
-    )
-    items = published.standing_items(handle, state, 0, end)
+    archive, originals = Archive(handle), None
+    # Even what is to be skipped is looked for now, since it must not shape the columns.
+    archive.check_briefly(skip_damaged)
+    if columns:
+        originals = assignments.original_columns(state.schema, archive.schemas(skip_damaged))
+    items = published.standing_items(handle, state, 0, end, skip_damaged)
     return table_response(published.current(handle, state).assign(items, originals), format)
 
 
@@ -70,13 +85,14 @@ def live_results(
     limit: Annotated[int, Query(ge=1, le=100_000)] = 1000,
     wait: Annotated[float, Query(ge=0, le=30)] = 0,
     format: Format = "jsonl",
+    skip_damaged: SkipDamaged = False,
 ) -> Response:
     """The group that each item got on arrival. The Samekind-Cursor header says where to go on."""
     for _ in attempts(wait):
         if (end := handle.state()["archived_to"]) > cursor:
             break
     parts, count = [_LIVE.empty_table()], 0
-    for batch in Archive(handle).read(cursor, end, _LIVE.names):
+    for batch in Archive(handle).read(cursor, end, _LIVE.names, skip_damaged):
         parts.append(batch.select(_LIVE.names)[: limit - count])
         if (count := count + len(parts[-1])) == limit:
             end = parts[-1][SEQ][-1].as_py() + 1
@@ -116,6 +132,20 @@ def download_model(handle: AsAdmin, timeout: Timeout = 60) -> Response:
 
 
 @router.post("/deletions")
-def delete_items(handle: AsAdmin, deletion: Deletion, timeout: Timeout = 60) -> dict[str, int]:
-    """Erase every stored copy of these items."""
-    return {"erased": published.erase(handle, checked_ids(deletion.ids).to_pylist(), timeout)}
+def delete_items(
+    handle: AsAdmin,
+    deletion: Deletion,
+    timeout: Timeout = 60,
+    idempotency_key: Annotated[str | None, Header()] = None,
+) -> dict[str, int]:
+    """Erase every stored copy of these items. After a 503 the erasure goes on, and the same
+    Idempotency-Key waits for it again."""
+    ids = checked_ids(deletion.ids).to_pylist()
+    return {"erased": erasure.erase(handle, idempotency_key, timeout, ids=ids)}
+
+
+@router.delete("/damaged")
+def discard_damaged(handle: AsAdmin, timeout: Timeout = 60) -> dict[str, int]:
+    """Give up the rows of the segments that the status shows as damaged."""
+    names = sorted(Archive(handle).damaged_names())
+    return {"erased": erasure.erase(handle, None, timeout, damaged=names)}

@@ -7,7 +7,8 @@ from typing import Any
 from prometheus_client import Histogram
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
-from samekind.store import heartbeats, published, scorer_limits
+from samekind.store import erasure, heartbeats, published, scorer_limits, trash
+from samekind.store.archive import Archive
 from samekind.store.connection import ANSWER_SECONDS
 from samekind.store.projects import ProjectStore, State, Store
 from samekind.store.question_queue import QuestionQueue
@@ -26,7 +27,7 @@ _COUNTERS = {
     "log_entries": "Answers, undos and edits acknowledged",
 }
 _GAUGES = {
-    "items": "Rows acknowledged and not erased",
+    "items": "Items acknowledged and not erased, with each id once",
     "backlog_rows": "Rows that wait for a scorer",
     "backlog_fill": "The backlog as a share of its limit",
     "backlog_lag_seconds": "How long the oldest of them has waited",
@@ -38,6 +39,8 @@ _GAUGES = {
     "model_age_seconds": "Time since the learner last published",
     "quality": "Estimated share of items in the right group",
     "quality_low": "The lower end of its 90% interval",
+    "segments_damaged": "Segments that were found damaged",
+    "erasures_pending": "Erasures that are not done",
     "fault": "1 while the status shows a fault",
 }
 
@@ -45,12 +48,13 @@ _GAUGES = {
 def _figures(project: ProjectStore, state: State, backlog_bytes: int) -> dict[str, float | None]:
     counts, report = QuestionQueue(project).counts(), published.part(project, "report") or {}
     backlog, quality = state["items"] - state["scored"], report.get("quality") or {}
+    damaged = Archive(project).damaged()
     return {
         "items_added": state["next_seq"],
         "items_scored": state["next_seq"] - backlog,
-        "items_set_aside": state["set_aside"],
+        "items_set_aside": state["set_aside"] + state["set_aside_ended"],
         "log_entries": counts["log"],
-        "items": state["items"],
+        "items": state.standing(),
         "backlog_rows": backlog,
         "backlog_fill": state["backlog_bytes"] / backlog_bytes,
         "backlog_lag_seconds": state.lag(),
@@ -62,7 +66,9 @@ def _figures(project: ProjectStore, state: State, backlog_bytes: int) -> dict[st
         "model_age_seconds": time.time() - state["published_at"] if report else None,
         "quality": quality.get("estimate"),
         "quality_low": quality.get("low"),
-        "fault": bool(state.text("fault")),
+        "segments_damaged": len(damaged),
+        "erasures_pending": (erasure.pending(project, state) or {}).get("requests", 0),
+        "fault": bool(published.fault(state, damaged)),
     }
 
 
@@ -89,6 +95,11 @@ class Collector:
             buckets = [(str(bound), state[f"took_{bound}"]) for bound in (*ANSWER_SECONDS, "+Inf")]
             answers.add_metric([name], buckets, state["took_ms"] / 1000)
         yield from (*families.values(), answers, *REQUESTS.collect())
+        yield GaugeMetricFamily(
+            "samekind_projects_erasing",
+            "Deleted projects that are not yet wholly erased",
+            trash.pending(self._store)["projects"],
+        )
         living, limits = heartbeats.living(self._store), scorer_limits.limits(self._store)
         for role in ("scorer", "learner"):
             count = sum(name.startswith(role) for name in living)

@@ -8,8 +8,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 
 from samekind import limits
-from samekind.store import backup, heartbeats, scorer_limits
-from samekind_service.api.context import SERVER_ADMIN, Service
+from samekind.store import backup, heartbeats, scorer_limits, trash
+from samekind.store.archive import CHECK_SECONDS, Archive
+from samekind_service.api.context import SERVER_ADMIN, Service, SkipDamaged
 from samekind_service.api.metrics import Collector
 
 open_router = APIRouter(tags=["operations"])
@@ -49,12 +50,24 @@ def scale_scorers(service: Service, wanted: Scale) -> dict[str, Any]:
     return list_workers(service)
 
 
+@router.get("/v1/erasures")
+def list_erasures(service: Service) -> dict[str, Any]:
+    """How many deleted projects are not yet wholly erased, and what is left of them."""
+    return trash.pending(service.store)
+
+
 @router.get("/v1/backup")
-def back_up(service: Service, project: Annotated[list[str] | None, Query()] = None) -> Response:
+def back_up(
+    service: Service,
+    project: Annotated[list[str] | None, Query()] = None,
+    skip_damaged: SkipDamaged = False,
+) -> Response:
     """The named projects or all, as a tar file for `samekind restore`."""
     store = service.store
     projects = {name: store.open(name) for name in project} if project else store.projects()
-    return StreamingResponse(backup.dump(projects), media_type="application/x-tar")
+    for each in () if skip_damaged else projects.values():
+        Archive(each).check_briefly(False, CHECK_SECONDS / len(projects))
+    return StreamingResponse(backup.dump(projects, skip_damaged), media_type="application/x-tar")
 
 
 @router.get("/metrics")

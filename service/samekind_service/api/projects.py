@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body
 
-from samekind.store import published
+from samekind.store import published, trash
 from samekind.store.projects import ProjectStore
 from samekind_service.api.context import (
     SERVER_ADMIN,
@@ -14,6 +14,7 @@ from samekind_service.api.context import (
     AsProducer,
     Caller,
     Service,
+    Timeout,
 )
 
 router = APIRouter(prefix="/v1/projects", tags=["projects"])
@@ -51,8 +52,9 @@ def configure_project(handle: AsAdmin, options: OptionValues = None) -> dict[str
 
 
 @router.delete("/{project}", status_code=204)
-def delete_project(project: str, _: AsAdmin, service: Service) -> None:
-    service.store.delete(project)
+def delete_project(project: str, _: AsAdmin, service: Service, timeout: Timeout = 60) -> None:
+    """After a 503 the erasure goes on, and the same request waits for it again."""
+    trash.delete(service.store, project, timeout)
 
 
 @router.get("/{project}/status")

@@ -13,7 +13,9 @@ from samekind_service.cli.parameters import (
     DataDir,
     Port,
     Projects,
+    RedisIsDurable,
     RedisUrl,
+    SkipDamaged,
     Token,
     Url,
     client_for,
@@ -52,6 +54,7 @@ def serve(
     ] = 60,
     role: Annotated[Literal["all", "api", "workers"], Option(help="What to run here.")] = "all",
     redis_url: RedisUrl = None,
+    redis_is_durable: RedisIsDurable = False,
     ray_address: Annotated[str | None, Option(help="[default: start one]")] = None,
     archive: Archive = None,
     token: Annotated[str | None, Option(help="The admin token. [default: make one]")] = None,
@@ -66,7 +69,9 @@ def serve(
     from samekind_service.launcher import supervisor
 
     places = data_folder(data_dir), host, port, workers, role, redis_url, ray_address, archive
-    settings = supervisor.Settings(*places, token, backlog_mb, max_workers, calm_seconds, log_level)
+    settings = supervisor.Settings(
+        *places, token, backlog_mb, max_workers, calm_seconds, log_level, redis_is_durable
+    )
 
     def announce(url: str) -> None:
         running = f"Serving at {url}\nSign in to the page with: samekind open --url {url}"
@@ -92,13 +97,14 @@ def scale(
 def backup(
     output: Annotated[Path, Option("--output", "-o", help="The tar file to write.")],
     projects: Projects = None,
+    skip_damaged: SkipDamaged = False,
     url: Url = None,
     token: Token = None,
 ) -> None:
     """Copy projects from the running service to one file."""
     from samekind_service.commands import operating
 
-    operating.back_up(client_for(url, token), output, projects or [])
+    operating.back_up(client_for(url, token), output, projects or [], skip_damaged)
 
 
 @app.command()
@@ -107,9 +113,12 @@ def restore(
     projects: Projects = None,
     data_dir: DataDir = None,
     redis_url: RedisUrl = None,
+    redis_is_durable: RedisIsDurable = False,
     archive: Archive = None,
 ) -> None:
     """Bring projects back from a backup. Without --redis-url, stop the service first."""
     from samekind_service.commands import operating
 
-    operating.restore(file, projects or [], data_folder(data_dir), redis_url, archive)
+    operating.restore(
+        file, projects or [], data_folder(data_dir), redis_url, archive, redis_is_durable
+    )

@@ -26,6 +26,12 @@ Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark.")]
 Header = Annotated[bool | None, Option(help="Whether the first row names the columns.")]
 DataDir = Annotated[Path | None, Option(help="[default: your user data folder]")]
 RedisUrl = Annotated[str | None, Option(help="[default: start one]")]
+RedisIsDurable = Annotated[
+    bool, Option("--redis-is-durable", help="Vouch that a Redis which forbids CONFIG syncs writes.")
+]
+SkipDamaged = Annotated[
+    bool, Option("--skip-damaged", help="Leave out the rows of damaged segments.")
+]
 Archive = Annotated[str | None, Option(help="A folder or s3:// URI. [default: in the data folder]")]
 Projects = Annotated[list[str] | None, Argument(metavar="[PROJECT]...", help="[default: all]")]
 Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]

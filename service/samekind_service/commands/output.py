@@ -25,15 +25,31 @@ def _write(batches: Iterable[pa.Table], output: str) -> None:
         err.print(f"Wrote {writing.write_file(output, batches):,} rows to {output}", soft_wrap=True)
 
 
-def export(project: RemoteProject, output: str, columns: bool, answers: bool, model: bool) -> None:
+def print_left_out(project: RemoteProject) -> None:
+    for entry in project.status()["damaged"]:
+        err.print(
+            "Left out {file}, with rows {first:,} to {last:,}".format(**entry), soft_wrap=True
+        )
+
+
+def export(
+    project: RemoteProject,
+    output: str,
+    columns: bool,
+    answers: bool,
+    model: bool,
+    skip_damaged: bool,
+) -> None:
     def assignments() -> Iterator[pa.Table]:
         with progress() as bar:
             task = bar.add_task(
                 "Exporting", total=None if bar.disable else project.status()["items"]
             )
-            for batch in project.assignment_batches(columns):
+            for batch in project.assignment_batches(columns, skip_damaged):
                 yield batch
                 bar.advance(task, len(batch))
+        if skip_damaged:
+            print_left_out(project)
 
     if not model:
         _write([project.answers()] if answers else assignments(), output)
@@ -43,11 +59,11 @@ def export(project: RemoteProject, output: str, columns: bool, answers: bool, mo
         project.model().save(output)
 
 
-def tail(project: RemoteProject, cursor: int | None, follow: bool) -> None:
+def tail(project: RemoteProject, cursor: int | None, follow: bool, skip_damaged: bool) -> None:
     if follow:
-        _print(project.follow(cursor), "jsonl")
+        _print(project.follow(cursor, skip_damaged), "jsonl")
         return
-    while len(page := (found := project.results(cursor or 0))[0]):
+    while len(page := (found := project.results(cursor or 0, 0, skip_damaged))[0]):
         _print([page], "jsonl")
         cursor = found[1]
 

@@ -1,14 +1,17 @@
 """`samekind status`."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from rich import box
 from rich.table import Table
 
 from samekind.client.client import Client
+from samekind.errors import ForbiddenError
 from samekind_service.commands.terminal import out, safe
 
+_CAUSE_CHARS = 1000
 _COUNTS = ("items", "backlog", "answers", "groups")
 
 
@@ -51,7 +54,14 @@ def run(client: Client, name: str | None, as_json: bool) -> None:
         for conflict in statuses[name]["conflicts"]:
             out.print(f"The answers conflict about {safe(' and '.join(conflict['items']))}")
     for each, status in statuses.items():
-        if status["set_aside"]:
-            out.print(f"{each}: {status['set_aside']:,} rows are archived but could not be scored")
         if status["fault"]:
-            out.print(f"{each}: {safe(status['fault'])}")
+            out.print(f"{each}: {safe(status['fault'], _CAUSE_CHARS)}", soft_wrap=True)
+        for entry in status["damaged"][1:] if name else ():
+            out.print("{file}, with rows {first:,} to {last:,}, {cause}".format(**entry))
+        if status["erasing"]:
+            left = safe(status["erasing"]["left"], _CAUSE_CHARS)
+            out.print(f"{each}: an erasure is not done: {left}", soft_wrap=True)
+    with suppress(ForbiddenError):  # Only the server's own token may ask.
+        if not name and (erasing := client.erasures())["projects"]:
+            left = safe(erasing["left"], _CAUSE_CHARS)
+            out.print(f"Deleted projects still being erased: {erasing['projects']} ({left})")

@@ -55,7 +55,7 @@ async def _install(package: str, folder: Path) -> None:
 
 
 def server_command(folder: Path, socket: Path) -> list[str]:
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(0o700, parents=True, exist_ok=True)
     settings = {
         "port": "0",
         "unixsocket": str(socket),

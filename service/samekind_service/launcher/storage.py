@@ -28,8 +28,16 @@ class Storage:
 
     @classmethod
     def open(
-        cls, stack: ExitStack, data_dir: Path, redis_url: str | None, archive: str | None
+        cls,
+        stack: ExitStack,
+        data_dir: Path,
+        redis_url: str | None,
+        archive: str | None,
+        is_durable: bool,
     ) -> Self:
+        """`is_durable` is the operator's word for a Redis whose settings cannot be read."""
+        from samekind.store import ownership, segment_files
+
         folder, logs = data_dir.expanduser().resolve(), None
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sk-", dir="/tmp")))
         if not redis_url or not archive:
@@ -42,7 +50,10 @@ class Storage:
             stack.enter_context(Child("Redis", command, folder / "redis.log", inherited=[held]))
             redis_url, logs = f"unix://{scratch}/redis.sock", folder
         archive = archive or str(folder / "archive")
-        store = _opened(redis_url, archive, logs and logs / "redis.log")
+        store = _opened(redis_url, archive, is_durable, logs and logs / "redis.log")
+        home = segment_files.identity(logs / "redis") if logs else None
+        is_private = logs is not None and Path(archive).resolve().is_relative_to(logs)
+        ownership.settle(store, home, is_private and "://" not in archive)
         return cls(store, redis_url, archive, scratch, logs)
 
 
@@ -58,7 +69,7 @@ def _lock(stack: ExitStack, path: Path, seconds: float) -> int:
             time.sleep(0.05)
 
 
-def _opened(redis_url: str, archive: str, log: Path | None) -> "Store":
+def _opened(redis_url: str, archive: str, is_durable: bool, log: Path | None) -> "Store":
     import redis
 
     from samekind.store.projects import Store
@@ -69,8 +80,7 @@ def _opened(redis_url: str, archive: str, log: Path | None) -> "Store":
         raise InputError(f"bad --redis-url or --archive: {error}") from None
     while True:
         try:
-            store.check_durability()
-            store.check_format()
+            store.check_durability(is_durable)
             return store
         except redis.BusyLoadingError:
             deadline = time.monotonic() + 15

@@ -33,6 +33,7 @@ class Settings:
     max_workers: int | None = None
     calm_seconds: float = 60
     log_level: str = "info"
+    redis_is_durable: bool = False
 
     @property
     def most_workers(self) -> int:
@@ -43,6 +44,9 @@ def serve(settings: Settings, on_ready: Callable[[str], None]) -> None:
     """Returns after Ctrl-C or SIGTERM, when every child has ended."""
     if settings.role != "all" and not settings.redis_url:
         raise InputError(f"--role {settings.role} needs --redis-url, to meet the other role")
+    if (settings.role != "all" or settings.ray_address) and not settings.archive:
+        option = "--ray-address" if settings.role == "all" else f"--role {settings.role}"
+        raise InputError(f"{option} needs --archive: a folder or bucket that every part can reach")
     if settings.most_workers < settings.workers:
         raise InputError("--max-workers is below --workers")
     logs.start(settings.log_level)
@@ -60,7 +64,9 @@ def serve(settings: Settings, on_ready: Callable[[str], None]) -> None:
 
 def _run(settings: Settings, stack: ExitStack, on_ready: Callable[[str], None]) -> None:
     listener = None if settings.role == "workers" else stack.enter_context(_listen(settings))
-    storage = Storage.open(stack, settings.data_dir, settings.redis_url, settings.archive)
+    storage = Storage.open(
+        stack, settings.data_dir, settings.redis_url, settings.archive, settings.redis_is_durable
+    )
     if settings.role != "api":
         environment = os.environ | {
             "SAMEKIND_REDIS_URL": storage.redis_url,

@@ -26,15 +26,21 @@ const figure = (label, value, note) =>
 
 export function overview(project, signal) {
   const [figures, chart, team, conflicts, importance] = [h("div", { class: "figures" }), h("div"), h("div"), h("div"), h("div")];
+  const partial = h("div");
   const map = groupMap();
   repeat(async () => {
     const [status, seen] = await Promise.all([project.get("/status"), project.get("/overview")]);
     const { quality } = status;
     show(figures,
-      figure("Items", count(status.items)), figure("Backlog", count(status.backlog), status.fault),
+      figure("Items", count(status.items), status.erasing && `An erasure is not done: ${status.erasing.left}`),
+      figure("Backlog", count(status.backlog), status.fault),
       figure("Answers", count(status.answers), status.to_review > 0 && `${count(status.to_review)} to review`),
       figure("Groups", count(status.groups)),
       figure("Estimated quality", quality ? percent(quality.estimate) : "–", quality && `${percent(quality.low)} to ${percent(quality.high)}`));
+    show(partial, status.damaged.length > 0 && [
+      h("p", { class: "muted" }, "These segments are damaged, so only the other rows can be exported."),
+      table(["File", "Rows"], status.damaged.map(({ file, first, last }) => [file, `${count(first)} to ${count(last)}`])),
+      button("CSV without the damaged rows", save("/assignments", "csv", { skip_damaged: true }))]);
     show(chart, qualityChart(seen.history));
     show(team, table(["Labeler", "Answers", "Pace", "Agreement"], Object.entries(status.labelers).map(([name, record]) => [
       name, count(record.answers), record.seconds == null ? "–" : `${record.seconds.toFixed(1)} s`,
@@ -49,7 +55,7 @@ export function overview(project, signal) {
     map.update(seen);
   }, 2, signal);
 
-  const save = (path, format) => () => download(project.base + path, { format, columns: true }, `${project.name}${path.replace("/", "-")}.${format}`);
+  const save = (path, format, more) => () => download(project.base + path, { format, columns: true, ...more }, `${project.name}${path.replace("/", "-")}.${format}`);
   return h("div", { class: "stack" }, h("h1", { class: "unseen" }, "Overview"), figures,
     h("div", { class: "columns" },
       h("div", { class: "stack" }, card("Map of the working set", map.element), card("Columns that matter", importance)),
@@ -57,5 +63,5 @@ export function overview(project, signal) {
         card("Estimated quality, with its 90% interval", chart), card("Labelers", team), card("Conflicts", conflicts),
         card("Export", h("div", { class: "row" },
           button("CSV", save("/assignments", "csv")), button("JSON Lines", save("/assignments", "jsonl")),
-          button("Parquet", save("/assignments", "parquet")), button("Answers", save("/answers", "csv")))))));
+          button("Parquet", save("/assignments", "parquet")), button("Answers", save("/answers", "csv"))), partial))));
 }
