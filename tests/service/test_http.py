@@ -79,13 +79,13 @@ def test_a_batch_is_stored_only_behind_the_one_that_it_is_to_follow(http):
 def test_overlapped_batches_keep_their_order_when_one_fails():
     stored, failures = {}, iter([False, True])
 
-    def send(part, key, after):
+    def send(part, offset, key, after):
         if after is not None and (next(failures, False) or (after and after not in stored)):
             raise UnavailableError
         stored.setdefault(key, part)
         return list(stored).index(key)
 
-    assert list(overlapped(send, "abcde")) == list(zip("abcde", range(5), strict=True))
+    assert list(overlapped(send, "abcde", 0)) == list(zip("abcde", range(5), strict=True))
 
 
 def test_metrics_are_served_and_a_wrong_token_is_refused(server):

@@ -40,7 +40,7 @@ export function overview(project, signal) {
     show(partial, status.damaged.length > 0 && [
       h("p", { class: "muted" }, "These segments are damaged, so only the other rows can be exported."),
       table(["File", "Rows"], status.damaged.map(({ file, first, last }) => [file, `${count(first)} to ${count(last)}`])),
-      button("CSV without the damaged rows", save("/assignments", "csv", { skip_damaged: true }))]);
+      button("Only the whole rows", save("/assignments", "csv", { skip_damaged: true }))]);
     show(chart, qualityChart(seen.history));
     show(team, table(["Labeler", "Answers", "Pace", "Agreement"], Object.entries(status.labelers).map(([name, record]) => [
       name, count(record.answers), record.seconds == null ? "–" : `${record.seconds.toFixed(1)} s`,
