@@ -1,5 +1,6 @@
 """Parquet files in a local folder or an object store."""
 
+import io
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -46,7 +47,7 @@ class Files:
     def _path(self, folder: str, name: str) -> str:
         return "/".join(filter(None, [self._root, folder, name]))
 
-    def write(self, folder: str, name: str, data: bytes | pa.Buffer) -> None:
+    def write(self, folder: str, name: str, data: bytes) -> None:
         """Once this returns, the file would survive a power cut. If it fails, none is left."""
         path = self._path(folder, name)
         self.make_folder(folder)
@@ -110,9 +111,9 @@ def _sync(path: str) -> None:
         os.close(descriptor)
 
 
-def encoded(table: pa.Table) -> pa.Buffer:
+def encoded(table: pa.Table) -> bytes:
     texts = [field.name for field in table.schema if field.type == pa.string()]
-    sink = pa.BufferOutputStream()
+    sink = io.BytesIO()  # Arrow's own buffer costs fresh pages each time it grows.
     parquet.write_table(
         _packed(table).replace_schema_metadata({"samekind_format": str(codec.FORMAT)}),
         sink,
