@@ -1,5 +1,9 @@
 """The errors that users see. Each has the HTTP status under which it travels."""
 
+from collections.abc import Iterable, Sequence
+
+_MOST_NAMED = 20
+
 
 class SamekindError(Exception):
     """Base of every error that samekind raises on purpose."""
@@ -62,16 +66,31 @@ class UnavailableError(SamekindError):
 
 
 class RowError(InputError):
-    """One cell or row is at fault. `row` counts from 0; the message counts from 1."""
+    """A cell or row is at fault, and maybe `others`. `row` counts from 0; the message from 1."""
 
-    def __init__(self, row: int, cause: str, column: str | None = None) -> None:
+    def __init__(
+        self, row: int, cause: str, column: str | None = None, others: Sequence["RowError"] = ()
+    ) -> None:
         where = f"row {row + 1}" + ("" if column is None else f", column {column!r}")
-        super().__init__(f"{where}: {cause}")
-        self.row, self.cause, self.column = row, cause, column
+        super().__init__(listed([f"{where}: {cause}", *map(str, others)], "; "))
+        self.row, self.cause, self.column, self.others = row, cause, column, others
 
     def after(self, rows: int) -> "RowError":
         """The same error, for a batch that follows `rows` earlier rows."""
-        return RowError(self.row + rows, self.cause, self.column)
+        others = [other.after(rows) for other in self.others]
+        return RowError(self.row + rows, self.cause, self.column, others)
+
+
+def raise_together(errors: Iterable[RowError]) -> None:
+    """One error for all, so that a file is mended in one go."""
+    if found := [each for error in errors for each in (error, *error.others)]:
+        first, *others = (RowError(each.row, each.cause, each.column) for each in found)
+        raise RowError(first.row, first.cause, first.column, others)
+
+
+def listed(parts: Sequence[str], between: str = ", ") -> str:
+    more = f" (and {len(parts) - _MOST_NAMED} more)" if len(parts) > _MOST_NAMED else ""
+    return between.join(parts[:_MOST_NAMED]) + more
 
 
 def quoted(value: object) -> str:

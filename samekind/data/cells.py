@@ -1,32 +1,21 @@
-"""Cells to numbers, dates, vectors and categories. A cell that does not fit is named."""
+"""Cells to numbers, vectors and categories. A cell that does not fit is named."""
 
 import json
-import re
-from datetime import date
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from samekind._util.arrays import Floats
-from samekind.data.tables import as_text, is_list, is_numeric
+from samekind.data import missing
+from samekind.data.arrow_types import as_text, is_list, is_numeric
 from samekind.errors import RowError, quoted
 
-MISSING = pa.array(
-    ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", "-", "--",
-     ".", "\N{EN DASH}", "\N{EM DASH}", "#div/0!", "#value!", "#num!", "#ref!"]
-)  # fmt: skip
+MISSING = pa.array(sorted(missing.MARKS))
 UNIT = r"[$€£¥₹%]|\b(?:usd|eur|gbp|chf)\b"
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
-_DATE = re.compile(
-    rf"(?:[a-z]+day,? )?(\d{{4}}|\d\d?|{_MONTH})(?:st|nd|rd|th)?[-/. ]+(\d\d?|{_MONTH})"
-    r"(?:st|nd|rd|th)?[-/., ]+(\d{4}|\d\d?)"
-    r"(?:[t ,]+(\d\d?):(\d\d)(?::(\d\d))?(?:[.,]\d+)? ?(am|pm)?"
-    r" ?(?:z|utc|gmt|([+-])(\d\d):?(\d\d)?)?)?"
-)
-_EPOCH = date(1970, 1, 1).toordinal()
+_DIALED = r"^\+\d{1,3}([ -]\(?\d+\)?){2,}$"
 
 
 def folded(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -50,17 +39,31 @@ def bare_numbers(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedAr
     return text, pc.match_substring_regex(text, _NUMBER)
 
 
-def numbers(column: pa.ChunkedArray, name: str) -> Floats:
-    """float32, with NaN where a value is missing."""
+def numbers(column: pa.ChunkedArray, name: str, kind: Any = np.float32) -> Floats:
+    """With NaN where a value is missing. A cell reads the same once a join has made it text."""
+    wanted = pa.from_numpy_dtype(kind)
     try:
-        values = pc.cast(column, pa.float32(), safe=False)
+        values = pc.cast(column, wanted, safe=False)
     except pa.ArrowException:
         text, is_number = bare_numbers(column)
+        if not pc.all(is_number, min_count=0).as_py():
+            text = _in_digits(text)
+            is_number = pc.match_substring_regex(text, _NUMBER)
         if (row := pc.index(is_number, False).as_py()) >= 0:
-            cause = f"{quoted(column[row].as_py())} is not a number (is its role 'category'?)"
+            typed = as_text(column[row : row + 1])[0].as_py()
+            cause = f"{quoted(typed)} is not a number (is its role 'category'?)"
             raise RowError(row, cause, name) from None
-        values = pc.cast(text, pa.float32())
+        values = pc.cast(text, wanted)
     return values.to_numpy()
+
+
+def _in_digits(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Truth values, and a phone number with its country's code among those without."""
+    digits = pc.replace_substring_regex(text, r"\D", "")
+    text = pc.if_else(pc.match_substring_regex(text, _DIALED), digits, text)
+    return pc.replace_substring_regex(
+        pc.replace_substring_regex(text, "^true$", "1"), "^false$", "0"
+    )
 
 
 def is_whole(values: Floats) -> bool:
@@ -96,69 +99,21 @@ def as_lists(column: pa.ChunkedArray, name: str) -> pa.Array:
         vectors.append(None if text is None else parse_vector(text))
         if vectors[-1] is None and text not in (None, json.dumps([])):
             raise RowError(row, f"{quoted(text)} is not a list of numbers", name)
-    return pa.array(vectors, pa.list_(pa.float32()))
+    return pa.array(vectors, pa.list_(pa.float64()))
 
 
-def vectors(column: pa.ChunkedArray, name: str, width: int) -> Floats:
-    """(rows, width) float32, without a copy where the column already is that."""
+def vectors(column: pa.ChunkedArray, name: str, width: int, kind: Any = np.float32) -> Floats:
+    """(rows, width), without a copy where the column already is that."""
     lists = as_lists(column, name)
     if getattr(lists.type, "list_size", None) != width:
         lengths = pc.list_value_length(lists)
         if (row := pc.index(pc.not_equal(lengths, width), True).as_py()) >= 0:
             raise RowError(row, f"{lengths[row].as_py()} values, but {width} are expected", name)
-    flat = lists.flatten()
-    flat = flat if flat.type == pa.float32() else flat.cast(pa.float32(), safe=False)
+    flat, wanted = lists.flatten(), pa.from_numpy_dtype(kind)
+    flat = flat if flat.type == wanted else flat.cast(wanted, safe=False)
     matrix = flat.to_numpy(zero_copy_only=False).reshape(-1, width)
     if lists.null_count:
-        full = np.full((len(lists), width), np.nan, np.float32)
+        full = np.full((len(lists), width), np.nan, kind)
         full[lists.is_valid().to_numpy(zero_copy_only=False)] = matrix
         matrix = full
     return matrix
-
-
-def needs_order(text: str) -> bool:
-    """Whether this date starts with two bare numbers, as 01/02/2024 does."""
-    match = _DATE.fullmatch(text)
-    return match is not None and len(match[1]) <= 2 and match[2].isdigit()
-
-
-def parse_date(text: str, order: str) -> float | None:
-    """Days since 1970, or None. `text` is folded; `order` is "dmy", "mdy" or unknown."""
-    if not (match := _DATE.fullmatch(text)):
-        return None
-    first, second, third, hour, minute, seconds, half, sign, zone, zone_minutes = match.groups("")
-    if first.isdigit() and len(first) == 4:
-        year, month, day = first, second, third
-    elif first.isalpha() or (second.isdigit() and order == "mdy"):
-        month, day, year = first, second, third
-    elif second.isalpha() or order == "dmy":
-        day, month, year = first, second, third
-    else:
-        return None
-    century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
-    try:
-        number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
-        days = date(century + int(year), number, int(day)).toordinal() - _EPOCH
-    except ValueError:
-        return None
-    hours = int(hour or 0) % (12 if half else 24) + 12 * (half == "pm")
-    offset = int(f"{sign}1") * (int(zone or 0) * 60 + int(zone_minutes or 0))
-    return days + (hours * 60 + int(minute or 0) - offset + int(seconds or 0) / 60) / 1440
-
-
-def dates(column: pa.ChunkedArray, name: str, order: str) -> Floats:
-    """(rows, 3): the day, the day of the week, and the time of day."""
-    try:
-        stamps = column if not is_numeric(column.type) else as_text(column)
-        days = stamps.cast(pa.timestamp("us")).cast(pa.int64()).to_numpy() / 86400e6
-    except pa.ArrowException:
-        encoded = present(column).combine_chunks().dictionary_encode()
-        texts = encoded.dictionary.to_pylist()
-        parsed = [parse_date(text, order) for text in texts]
-        if None in parsed:
-            index = parsed.index(None)
-            hint = f" in the order {order}" if order else " such as 2024-01-31"
-            cause = f"{quoted(texts[index])} is not a date{hint}"
-            raise RowError(pc.index(encoded.indices, index).as_py(), cause, name) from None
-        days = pa.array(parsed, pa.float64()).take(encoded.indices).to_numpy(zero_copy_only=False)
-    return np.stack([days, (np.floor(days) + 3) % 7, days % 1], 1).astype(np.float32)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from samekind.data import tables
-from samekind.data.schema import FEATURES, SHOWN, Schema
+from samekind.data.schema import FEATURES, SHOWN, SPELLED, Schema
 from samekind.data.tables import EMBEDDING, ID, KEY, SEQ
 
 Record = dict[str, Any]
@@ -39,7 +39,7 @@ def content_keys(table: pa.Table, schema: Schema) -> list[str]:
     digests = [blake2b(item.encode(), digest_size=10) for item in table[ID].to_pylist()]
     numeric = schema.having("number", "date", "vector")
     if numeric:
-        values = np.hstack([column.values(table) for column in numeric]) + np.float32(0)
+        values = np.hstack([column.key_values(table) for column in numeric]) + np.float32(0)
         # A missing value adds nothing, so keys survive an empty column getting its role.
         places = np.concatenate(
             [
@@ -50,7 +50,7 @@ def content_keys(table: pa.Table, schema: Schema) -> list[str]:
         )
         for digest, row, given in zip(digests, values, ~np.isnan(values), strict=True):
             digest.update(row[given].tobytes() + places[given].tobytes())
-    for name in schema.names("category", "boolean", "text", "image", "display"):
+    for name in schema.names(*SPELLED):
         if name in names:
             texts = pc.utf8_trim_whitespace(tables.as_text(table[name])).to_pylist()
             for digest, text in zip(digests, texts, strict=True):

@@ -1,12 +1,13 @@
 """Guess a column's role from its name and its first values."""
 
+import json
 import re
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from samekind.data import cells
+from samekind.data import cells, dates
 from samekind.data.tables import is_list, is_numeric
 
 _ID_NAME = re.compile(
@@ -20,6 +21,8 @@ _TEXT_NAME = re.compile(
 _IMAGE_NAME = re.compile(r"(?i)image|img|photo|picture|thumbnail")
 _IMAGE = r"^data:image/|^\S+\.(png|jpe?g|gif|webp|svg|bmp|avif)(\?\S*)?$"
 _ADDRESS = r"^(https?|s3|gs|file)://\S+$|^\S+@\S+\.\w+$"
+_PHONE_NAME = re.compile(r"(?i)phone|telefon|msisdn|(\b|_)(tel|fax|mobile|cell)(\b|_)")
+_PHONE = r"^\+?[(\d][\d ()./-]{5,}\d( ?(x|ext\.?) ?\d+)?$"
 _BOOLEANS = {"true", "false", "yes", "no", "t", "f", "y", "n"}
 _FEW = 20
 """Up to this many distinct values are a vocabulary; fewer rows cannot show that one is unique."""
@@ -42,10 +45,13 @@ def infer_role(name: str, column: pa.ChunkedArray) -> str:
         return "id"
     if _CODE_NAME.fullmatch(name):
         return "category"
+    if _PHONE_NAME.search(name) and _are_phone_numbers(cells.present(column)):
+        return "display"
     try:
         return _number_role(pc.cast(column, pa.float64(), safe=False), kind)
     except pa.ArrowException:
-        return _text_role(name, cells.present(column).drop_null())
+        role = _text_role(name, cells.present(column).drop_null())
+        return "display" if role == "text" and is_json(column) else role
 
 
 def _number_role(column: pa.ChunkedArray, kind: pa.DataType) -> str:
@@ -60,12 +66,39 @@ def _share(matches: pa.ChunkedArray) -> float:
     return pc.mean(matches).as_py()
 
 
+def _are_phone_numbers(values: pa.ChunkedArray) -> bool:
+    digits = pc.count_substring_regex(values, r"\d")
+    fraction = pc.match_substring_regex(values, r"^\d*\.\d*[1-9]\d*$")
+    dialed = pc.and_not(pc.match_substring_regex(values, _PHONE), fraction)
+    return (_share(pc.and_(dialed, pc.greater_equal(digits, 7))) or 0) > 0.9
+
+
+def is_json(column: pa.ChunkedArray) -> bool:
+    """Whether most cells are serialized objects or lists."""
+    some = cells.present(column[:200]).drop_null().to_pylist()
+    return sum(map(_is_serialized, some)) > 0.8 * len(some)
+
+
+def _is_serialized(text: str) -> bool:
+    if re.match(r"""[\[\s]*\{\s*(["'])[^"']*\1\s*:""", text):  # Also cut short, or Python's.
+        return True
+    try:
+        return isinstance(json.loads(text), list | dict)
+    except (ValueError, RecursionError):
+        return False
+
+
 def _text_role(name: str, values: pa.ChunkedArray) -> str:
     if not len(values):
         return "empty"
     distinct = pc.unique(values)
     some = distinct[:200].to_pylist()
-    numeric = _share(cells.bare_numbers(values)[1])
+    is_number = cells.bare_numbers(values)[1]
+    numeric = _share(is_number)
+    if 0.5 < numeric < 1 and all(
+        map(_are_phone_numbers, (values, values.filter(pc.invert(is_number))))
+    ):
+        return "display"
     # A stray word among many numbers is a typing mistake to report, not a reason for categories.
     if numeric == 1 or (numeric >= 0.8 and len(distinct) > min(_FEW, 0.7 * len(values))):
         return "number"
@@ -73,8 +106,7 @@ def _text_role(name: str, values: pa.ChunkedArray) -> str:
         return "boolean"
     if all(cells.parse_vector(text) for text in some):
         return "vector" if len({len(cells.parse_vector(t) or ()) for t in some}) == 1 else "display"
-    dates = sum(any(cells.parse_date(t, o) is not None for o in ("dmy", "mdy")) for t in some)
-    if dates >= 0.9 * len(some):
+    if sum(map(dates.is_date, some)) >= 0.9 * len(some):
         return "date"
     if _share(pc.match_substring_regex(values, _IMAGE)) > 0.8:
         return "image"

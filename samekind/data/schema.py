@@ -4,41 +4,25 @@ import difflib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from samekind import limits
-from samekind._util.arrays import Floats
-from samekind.data import cells, tables
-from samekind.data.roles import infer_role
-from samekind.errors import InputError, RowError, TooLargeError, quoted
+from samekind.data import cells, dates, tables, typed
+from samekind.data.arrow_types import is_text, storable
+from samekind.data.column import Column as Column
+from samekind.data.roles import infer_role, is_json
+from samekind.errors import InputError, RowError, TooLargeError, listed, quoted, raise_together
 from samekind.options import Options
 
 FEATURES = ("number", "date", "vector", "category", "boolean", "text")
 SHOWN = (*FEATURES, "image", "display", "empty")
+SPELLED = ("category", "boolean", "text", "image", "display")
+"""The roles in which a cell counts by its text."""
 SAMPLE_ROWS = 10_000
-
-
-class Column(NamedTuple):
-    name: str
-    role: str
-    width: int = 0
-    """The length of a vector."""
-    order: str = ""
-    """How a date such as 01/02/2024 is read."""
-
-    def values(self, table: pa.Table) -> Floats:
-        """A number, date or vector column as a (rows, n) matrix."""
-        if self.role == "vector":
-            return cells.vectors(table[self.name], self.name, self.width)
-        if self.role == "date":
-            return cells.dates(table[self.name], self.name, self.order)
-        return cells.numbers(table[self.name], self.name)[:, None]
-
-    def check(self, table: pa.Table) -> None:
-        cells.refuse_infinite(self.values(table), self.name, self.role == "vector")
 
 
 @dataclass(frozen=True)
@@ -48,7 +32,7 @@ class Schema:
     columns: tuple[Column, ...] = ()
 
     def to_json(self) -> str:
-        return json.dumps([column._asdict() for column in self.columns])
+        return json.dumps([column.stored() for column in self.columns])
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
@@ -56,7 +40,7 @@ class Schema:
 
     @classmethod
     def of(cls, columns: list[dict[str, Any]]) -> Self:
-        return cls(tuple(Column(**column) for column in columns))
+        return cls(tuple(map(Column.of, columns)))
 
     def having(self, *roles: str) -> list[Column]:
         return [column for column in self.columns if column.role in roles]
@@ -75,12 +59,18 @@ class Schema:
             for name in (*options.ignore, *options.roles):
                 if name not in table.column_names and not tables.is_sparse(table):
                     raise _no_column(name, table)
+        faults = []
         for name in table.column_names:
             if name in tables.RESERVED:
                 raise InputError(f"the column name {name!r} is reserved; rename it")
-            if name not in known or known[name].role == "empty":
+            if not typed.is_companion(name) and (name not in known or known[name].role == "empty"):
                 late = bool(self.columns) and name not in known
-                known[name] = _new_column(name, table[name][:SAMPLE_ROWS], options, late)
+                try:
+                    known[name] = _new_column(name, table[name][:SAMPLE_ROWS], options, late)
+                except RowError as error:
+                    faults.append(error)
+        if faults:
+            raise_together([*faults, *Schema(tuple(known.values()))._faults(table)])
         if len(known) > limits.COLUMNS:
             raise TooLargeError(f"{len(known)} columns in all; the limit is {limits.COLUMNS}")
         schema = Schema(tuple(known.values()))
@@ -90,6 +80,9 @@ class Schema:
         counters = [n for n in schema.names("id") if tables.is_numeric(table[n].type)]
         if counters := [n for n in counters if n != options.id_column and n not in options.roles]:
             return Schema(tuple((known | {n: Column(n, "number") for n in counters}).values()))
+        shown = [n for n in schema.names("display") if n not in options.roles]
+        if serialized := [n for n in shown if is_text(table[n].type) and is_json(table[n])]:
+            return Schema(tuple((known | {n: Column(n, "text") for n in serialized}).values()))
         found = ", ".join(f"{c.name!r} is {c.role}" for c in schema.columns[:5])
         raise InputError(f"no column can be a feature ({found}); give one a role")
 
@@ -101,7 +94,7 @@ class Schema:
         if [column.role for column in features] == ["vector"]:
             return table.rename_columns([features[0].name])
         if features and all(column.role == "number" for column in features):
-            matrix = cells.vectors(table[0], tables.ARRAY_COLUMN, len(features))
+            matrix = cells.vectors(table[0], tables.ARRAY_COLUMN, len(features), np.float64)
             return pa.table(list(matrix.T), names=[column.name for column in features])
         return table
 
@@ -118,30 +111,51 @@ class Schema:
             if close := difflib.get_close_matches(name.casefold(), unknown, 1, 0.85):
                 raise InputError(f"column {name!r} is missing; is it {unknown[close[0]]!r}?")
         if not tables.is_sparse(table) or missing == features:
-            more = f" (and {len(missing) - 1} more)" if len(missing) > 1 else ""
-            raise InputError(f"column {missing[0]!r}{more} is missing; send it, empty if need be")
+            more = f" (as are {listed(list(map(repr, missing[1:])))})" if missing[1:] else ""
+            raise InputError(f"column {missing[0]!r} is missing{more}; send it, empty if need be")
         for name in missing:
             table = table.append_column(name, pa.nulls(len(table)))
         return table
 
-    def checked(self, table: pa.Table) -> pa.Table:
-        """The batch as it is stored, or an error that names the row and column."""
-        table = self.matched(table)
+    def _faults(self, table: pa.Table) -> list[RowError]:
+        """The first cell of each column that does not fit its role."""
+        faults, given = [], set(table.column_names)
         for column in self.having("number", "date", "vector"):
-            column.check(table)
-        return table.replace_schema_metadata(None)
+            try:
+                if column.name in given:
+                    column.check(table)
+            except RowError as error:
+                faults.append(error)
+        return faults
+
+    def _settled(self, table: pa.Table) -> tuple["Schema", pa.Table]:
+        """A wider type would spell a cell differently, and so change its item's key. A column
+        that counts by its text therefore has the type in which it first came, or else is text."""
+        columns = list(self.columns)
+        for place, column in enumerate(columns):
+            index = table.schema.get_field_index(column.name) if column.role in SPELLED else -1
+            if index < 0 or is_text(kind := table[index].type) or kind == pa.null():
+                continue
+            if not column.arrow_type:
+                columns[place] = column._replace(arrow_type=str(kind))
+            elif column.arrow_type != str(kind):
+                table = table.set_column(index, column.name, tables.as_text(table[index]))
+        return Schema(tuple(columns)), table
 
     def admit(self, table: pa.Table, ids: Any, options: Options) -> tuple["Schema", pa.Table]:
         """Check a producer's batch. Returns the schema that covers it, and it with its ids."""
         _check_cell_sizes(table)
+        _check_companions(table)
         table = tables.respelled(table, [options.id_column, *options.ignore, *options.roles])
         if ids is None and options.id_column is not None:
             if options.id_column not in table.column_names:
                 raise _no_column(options.id_column, table)
-            ids = table[options.id_column]
+            ids = typed.original(table, options.id_column)
         self.matched(table)
         schema = self.extended(table, options)
-        table = schema.checked(table)
+        table = schema.matched(table).replace_schema_metadata(None)
+        raise_together(schema._faults(table))
+        schema, table = schema._settled(table)
         if ids is not None:
             table = table.append_column(tables.ID, checked_ids(ids, len(table), options.id_column))
         return schema, table
@@ -155,6 +169,13 @@ def _check_cell_sizes(table: pa.Table) -> None:
                 raise RowError(row, f"longer than {limits.CELL_BYTES} bytes", name)
 
 
+def _check_companions(table: pa.Table) -> None:
+    for name in filter(typed.is_companion, table.column_names):
+        index = table.schema.get_field_index(name.removeprefix(typed.PREFIX))
+        if index >= 0 and not is_text(table[index].type):
+            raise InputError(f"the column name {name!r} is reserved; rename it")
+
+
 def checked_ids(
     ids: Sequence[Any], rows: int | None = None, column: str | None = None
 ) -> pa.ChunkedArray:
@@ -164,7 +185,7 @@ def checked_ids(
         raise InputError(f"{len(ids)} ids for {rows} rows")
     if not isinstance(ids, pa.ChunkedArray):
         ids = tables.to_table({"id": list(ids) if isinstance(ids, range) else ids})[0]
-    text = tables.as_text(ids)
+    text = tables.as_text(storable(ids, column or "id"))
     lengths = pc.utf8_length(text).fill_null(0)
     bad = pc.or_(pc.equal(lengths, 0), pc.greater(lengths, limits.ID_CHARS))
     if (row := pc.index(bad, True).as_py()) >= 0:
@@ -200,10 +221,10 @@ def _new_column(name: str, values: pa.ChunkedArray, options: Options, late: bool
 
 def _date_order(name: str, values: pa.ChunkedArray) -> str:
     texts = cells.present(values)
-    bare = [text for text in pc.unique(texts).drop_null().to_pylist() if cells.needs_order(text)]
+    bare = [text for text in pc.unique(texts).drop_null().to_pylist() if dates.needs_order(text)]
     if not bare:
         return ""
-    fits = {o: sum(cells.parse_date(t, o) is not None for t in bare) for o in ("dmy", "mdy")}
+    fits = {o: sum(dates.parse_date(t, o) is not None for t in bare) for o in ("dmy", "mdy")}
     if fits["dmy"] == fits["mdy"]:
         cause = f"{quoted(bare[0])} may have the day or the month first; set the date order"
         raise RowError(pc.index(texts, bare[0]).as_py(), f"{cause} to dmy or mdy", name)

@@ -1,16 +1,23 @@
 """Whatever users call rows, as Arrow tables whose cells stay as they were given."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from samekind import limits
 from samekind._util.arrays import Floats
+from samekind.data import typed
+from samekind.data.arrow_types import as_text as as_text
+from samekind.data.arrow_types import is_absent, storable, text_of
+from samekind.data.arrow_types import is_list as is_list
+from samekind.data.arrow_types import is_numeric as is_numeric
+from samekind.data.joining import cast_to as cast_to
+from samekind.data.joining import common_schema as common_schema
+from samekind.data.joining import concat as concat
 from samekind.errors import InputError, RowError, TooLargeError, quoted
 
 # samekind's own columns, stored beside the user's.
@@ -26,38 +33,40 @@ def to_table(rows: Any) -> pa.Table:
     if isinstance(rows, np.ndarray):
         table = _from_array(rows)
     elif hasattr(rows, "iloc") and hasattr(rows, "columns"):
-        columns = [_column(rows.iloc[:, i]) for i in range(rows.shape[1])]
-        table = pa.table(columns, names=[str(name) for name in rows.columns])
+        table = _from_frame(rows.columns, (rows.iloc[:, i] for i in range(rows.shape[1])))
+    elif hasattr(rows, "get_columns"):
+        table = _from_frame(rows.columns, rows.get_columns())
     elif isinstance(rows, pa.Table):
         table = rows
     elif isinstance(rows, Mapping):
         table = _from_columns(rows)
     elif isinstance(rows, list | tuple):
         table = _from_list(rows)
-    elif hasattr(rows, "iloc"):
+    elif hasattr(rows, "to_frame"):
         table = to_table(rows.to_frame())
     elif hasattr(rows, "__arrow_c_stream__"):
-        table = pa.table(rows)
+        try:
+            table = pa.table(rows)
+        except pa.ArrowException as error:
+            raise InputError(f"the rows are not a table: {error}") from None
     else:
         raise InputError(
             "rows must be a DataFrame, an Arrow table, a 2-D array or a list of dicts, "
             f"not {type(rows).__name__}"
         )
     names = table.column_names
-    if len(names) > limits.COLUMNS:
+    if max(sum(not typed.is_companion(n) for n in names), len(names) / 2) > limits.COLUMNS:
         raise TooLargeError(f"{len(names)} columns; the limit is {limits.COLUMNS}")
     if len(set(names)) < len(names):
         raise InputError(f"column {Counter(names).most_common(1)[0][0]!r} appears twice")
-    for index, kind in enumerate(table.schema.types):
-        if pa.types.is_dictionary(kind):
-            table = table.set_column(index, names[index], table[index].cast(kind.value_type))
-        elif pa.types.is_string_view(kind):
-            table = table.set_column(index, names[index], table[index].cast(pa.string()))
-    return table
+    # Built anew, so that no field keeps its writer's metadata or a ban on nulls.
+    columns = list(map(storable, table.columns, names))
+    return pa.table(columns, names, metadata=table.schema.metadata) if names else table
 
 
 def unnested(table: pa.Table) -> pa.Table:
     """Fields of objects become dotted columns."""
+    table = to_table(table)  # An object without fields is then text, and is not lost.
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
     return table
@@ -79,7 +88,9 @@ def respelled(table: pa.Table, wanted: Iterable[str | None]) -> pa.Table:
     absent = {name.casefold(): name for name in known.difference(names) if name}
     if not absent:
         return table
-    names = [name if name in known else absent.pop(name.casefold(), name) for name in names]
+    new = {name: absent.pop(name.casefold(), name) for name in names if name not in known}
+    new |= {typed.PREFIX + old: typed.PREFIX + name for old, name in new.items()}
+    names = [new.get(name, name) for name in names]
     return table.rename_columns(names).replace_schema_metadata(table.schema.metadata)
 
 
@@ -87,13 +98,8 @@ def vector_column(matrix: Floats) -> pa.Array:
     return pa.FixedSizeListArray.from_arrays(pa.array(matrix.ravel()), matrix.shape[1])
 
 
-def is_list(kind: pa.DataType) -> bool:
-    types = pa.types
-    return types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
-
-
-def is_numeric(kind: pa.DataType) -> bool:
-    return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
+def _from_frame(names: Iterable[Any], columns: Iterable[Any]) -> pa.Table:
+    return pa.table(list(map(_column, columns)), names=list(map(str, names)))
 
 
 def _from_array(array: Floats) -> pa.Table:
@@ -163,81 +169,43 @@ def _flattened(
 
 def _column(values: Any) -> pa.Array:
     """Values of one type keep it. A mixture becomes text, which loses nothing."""
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
     if isinstance(values, np.ndarray) and values.ndim == 2:
         return vector_column(values)
-    kinds = set(map(type, values)) if isinstance(values, list | tuple) else set()
+    if getattr(getattr(values, "dtype", None), "hasobject", False):
+        values = list(values)
     try:
-        if bool not in kinds or kinds <= {bool, type(None)}:
+        if hasattr(type(values), "to_arrow"):
+            return values.to_arrow()
+        if not isinstance(values, list | tuple) or _are_alike(values):
             column = pa.array(values, from_pandas=True)
             if not is_list(column.type) or is_numeric(column.type.value_type):
                 return column
-    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+    except (pa.ArrowException, OverflowError, TypeError, ValueError):
         pass
-    texts = [_text(value) for value in values]
+    texts = [text_of(value) for value in values]
     try:
         return pa.array(texts, pa.string())
     except UnicodeEncodeError as error:
         raise RowError(texts.index(error.object), "text that is not valid Unicode") from None
 
 
-def _text(value: Any) -> str | None:
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if value is None or (isinstance(value, float) and np.isnan(value)):
-        return None
-    if isinstance(value, bool | list | tuple | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return str(value)
+def _are_alike(values: Sequence[Any]) -> bool:
+    """Arrow would make True a 1, a text bytes and a time its date, and give all the first zone."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds <= {int, float} or (len(kinds) == 1 and not issubclass(kinds.pop(), datetime)):
+        return True
+    return len({_sort_of(value) for value in values if not is_absent(value)}) < 2
 
 
-def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Any column as strings: lists and objects as JSON, bytes in hexadecimal."""
-    if pa.types.is_nested(column.type):
-        texts = [_text(value) for value in column.to_pylist()]
-    elif pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
-        texts = [value and value.hex() for value in column.to_pylist()]
-    else:
-        return pc.cast(column, pa.string())
-    return pa.chunked_array([pa.array(texts, pa.string())])
-
-
-def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
-    """Types that hold every batch's cells: the wider number, or else text."""
-    kinds: dict[str, pa.DataType] = {}
-    for schema in schemas:
-        for name, kind in zip(schema.names, schema.types, strict=True):
-            if kinds.setdefault(name, kind) != kind:
-                both = [pa.schema({name: kinds[name]}), pa.schema({name: kind})]
-                try:
-                    kinds[name] = pa.unify_schemas(both, promote_options="permissive").types[0]
-                except pa.ArrowException:
-                    kinds[name] = pa.string()
-    return pa.schema(kinds)
-
-
-def cast_to(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    if table.schema.equals(schema):
-        return table
-    present = dict(zip(table.column_names, table.columns, strict=True))
-    columns = []
-    for name, kind in zip(schema.names, schema.types, strict=True):
-        if name not in present:
-            columns.append(pa.nulls(len(table), kind))
-        elif present[name].type == kind:
-            columns.append(present[name])
-        elif kind == pa.string():
-            columns.append(as_text(present[name]))
-        else:
-            columns.append(present[name].cast(kind, safe=False))
-    return pa.table(columns, schema=schema)
-
-
-def concat(tables: Sequence[pa.Table]) -> pa.Table:
-    if all(table.schema.equals(tables[0].schema) for table in tables[1:]):
-        return pa.concat_tables(tables)
-    schema = common_schema(table.schema for table in tables)
-    joined = pa.concat_tables([cast_to(table, schema) for table in tables])
-    return joined.replace_schema_metadata(tables[0].schema.metadata)
+def _sort_of(value: Any) -> object:
+    if isinstance(value, datetime):
+        return datetime, str(value.tzinfo)
+    for sort in (bool | np.bool_, int | float | np.number, str, list | tuple | np.ndarray):
+        if isinstance(value, sort):
+            return sort
+    return type(value)
 
 
 def slices(table: pa.Table, size_bytes: int, most_rows: int = 1 << 30) -> Iterator[pa.Table]:

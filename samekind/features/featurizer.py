@@ -1,7 +1,7 @@
 """Raw columns to one float32 matrix. Fitted on the working set, it belongs to a model version."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -22,6 +22,9 @@ _WIDE = 32
 _EMBEDDING_WIDTH = 128
 _NAMED_ELEMENTS = 64
 _SPAN = 8192
+_PROBED_ROWS = 256
+_ROUNDING = 1e-3
+"""The most that float32 may round a value by, as a share of how far values usually differ."""
 
 
 class FeatureSpan(NamedTuple):
@@ -49,10 +52,13 @@ class _Block:
     scale: Floats
     shared: bool
     """Whether the values have one unit, as pixels and embeddings do, and so one scale."""
+    origin: Floats | None
+    """Taken off in float64 first, where values are too far from 0 for float32 to tell apart."""
 
     @classmethod
     def fit(cls, columns: list[Column], table: pa.Table) -> Self:
-        values = _read(columns, table).astype(np.float64)
+        origin = _origin(columns, table)
+        values = _read(columns, table, origin).astype(np.float64)
         values[:, np.isnan(values).all(0)] = 0
         missing, fill = np.isnan(values), np.nanmean(values, 0)
         values = np.where(missing, fill, values)
@@ -73,10 +79,39 @@ class _Block:
             deviation[:] = np.sqrt((deviation**2).sum() / min(len(deviation), 2 * _WIDE))
         scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 1e-30)
         single = [array.astype(np.float32) for array in (fill, spread, shaped.mean(0), scale)]
-        return cls(columns, single[0], tailed, single[1], side, single[2], single[3], shared)
+        return cls(
+            columns, single[0], tailed, single[1], side, single[2], single[3], shared, origin
+        )
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            "columns": [column.stored() for column in self.columns],
+            "fill": self.fill,
+            "tailed": self.tailed,
+            "spread": self.spread,
+            "side": self.side,
+            "center": self.center,
+            "scale": self.scale,
+            "shared": self.shared,
+            "origin": self.origin,
+        }
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> Self:
+        return cls(
+            columns=list(map(Column.of, stored["columns"])),
+            fill=stored["fill"],
+            tailed=stored["tailed"],
+            spread=stored["spread"],
+            side=stored["side"],
+            center=stored["center"],
+            scale=stored["scale"],
+            shared=stored["shared"],
+            origin=stored.get("origin"),
+        )
 
     def transform(self, table: pa.Table) -> Floats:
-        values = _read(self.columns, table)
+        values = _read(self.columns, table, self.origin)
         if not cells.is_whole(scaled := self._scaled(values)):
             if np.isinf(values).any():
                 for column in self.columns:
@@ -101,9 +136,30 @@ class _Block:
         return scaled.reshape(shaped.shape)
 
 
-def _read(columns: list[Column], table: pa.Table) -> Floats:
-    parts = [column.values(table) for column in columns]
+def _read(columns: list[Column], table: pa.Table, origin: Floats | None) -> Floats:
+    if origin is None:
+        return _side_by_side([column.values(table) for column in columns])
+    exact = _side_by_side([column.values(table, np.float64) for column in columns])
+    with np.errstate(over="ignore"):
+        return (exact - origin).astype(np.float32)
+
+
+def _side_by_side(parts: list[Floats]) -> Floats:
     return parts[0] if len(parts) == 1 else np.concatenate([part.T for part in parts]).T
+
+
+def _origin(columns: list[Column], table: pa.Table) -> Floats | None:
+    rows = np.unique(np.linspace(0, len(table) - 1, _PROBED_ROWS).astype(int))
+    some = table.select([column.name for column in columns]).take(rows)
+    exact = _side_by_side([column.values(some, np.float64) for column in columns])
+    errors = np.nan_to_num(np.abs(exact - exact.astype(np.float32))).mean(0)
+    origin = np.zeros(exact.shape[1])
+    for index in np.flatnonzero(errors):
+        distinct = np.unique(exact[~np.isnan(exact[:, index]), index])
+        middle = distinct[len(distinct) // 2]
+        if len(distinct) > 1 and errors[index] > _ROUNDING * np.median(np.abs(distinct - middle)):
+            origin[index] = middle
+    return origin if origin.any() else None
 
 
 def _heavy_tails(values: Floats) -> Indices:
@@ -184,25 +240,40 @@ class Featurizer:
 
     def transform(self, table: pa.Table) -> Floats:
         parts = [block.transform(table) for block in self.blocks]
-        for name, vocabulary in self.vocabularies.items():
-            known = pa.array(vocabulary, pa.string())
-            # Folding is slow, so each distinct cell is folded once.
-            texts = tables.as_text(table[name]).combine_chunks().dictionary_encode("encode")
-            codes = pc.index_in(cells.folded(texts.dictionary), known).fill_null(len(known))
-            flags = np.eye(max(len(known), 1), len(known) + 1, dtype=np.float32)[
-                :, codes.to_numpy()
-            ]
-            parts.append(flags.take(texts.indices.to_numpy(), 1).T)
-        return parts[0] if len(parts) == 1 else np.concatenate([part.T for part in parts]).T
+        if not self.vocabularies:
+            return _side_by_side(parts)
+        widths = [part.shape[1] for part in parts]
+        widths += [max(len(vocabulary), 1) for vocabulary in self.vocabularies.values()]
+        features = np.empty((sum(widths), len(table)), np.float32)
+        places = np.split(features, np.cumsum(widths)[:-1])
+        for part, place in zip(parts, places, strict=False):
+            place[:] = part.T
+        for name, place in zip(self.vocabularies, places[len(parts) :], strict=True):
+            levels = np.arange(len(place), dtype=np.int8)[:, None]
+            place[:] = self._levels(name, table[name]) == levels
+        return features.T
+
+    @cached_property
+    def _known(self) -> dict[str, pa.Array]:
+        return {name: pa.array(words, pa.string()) for name, words in self.vocabularies.items()}
+
+    def _levels(self, name: str, column: pa.ChunkedArray) -> Indices:
+        """Each cell's place in the vocabulary, or the place after its last."""
+        known = self._known[name]
+        # Spelling and folding are slow, so each distinct cell is done once.
+        column = column if column.type in (pa.int64(), pa.bool_()) else tables.as_text(column)
+        distinct = column.combine_chunks().dictionary_encode("encode")
+        levels = pc.index_in(cells.folded(distinct.dictionary), known).fill_null(len(known))
+        return levels.to_numpy().astype(np.int8).take(distinct.indices.to_numpy())
 
     def stored(self) -> dict[str, Any]:
-        blocks = [{f.name: getattr(block, f.name) for f in fields(block)} for block in self.blocks]
-        return {**vars(self), "schema": self.schema.to_json(), "blocks": blocks}
+        return {
+            "schema": self.schema.to_json(),
+            "blocks": [block.stored() for block in self.blocks],
+            "vocabularies": self.vocabularies,
+        }
 
     @classmethod
     def of(cls, stored: dict[str, Any]) -> Self:
-        blocks = [
-            _Block(**{**block, "columns": [Column(*column) for column in block["columns"]]})
-            for block in stored["blocks"]
-        ]
+        blocks = list(map(_Block.of, stored["blocks"]))
         return cls(Schema.from_json(stored["schema"]), blocks, stored["vocabularies"])

@@ -71,12 +71,25 @@ load_encoder = cache(Encoder)
 
 def embedded(table: pa.Table, schema: Schema, encoder: str) -> pa.Table:
     """The table with one embedding of each row's text columns, if it has any."""
-    names = schema.names("text")
-    if not names or tables.EMBEDDING in table.column_names or not len(table):
+    columns = schema.having("text")
+    if not columns or tables.EMBEDDING in table.column_names or not len(table):
         return table
     table = schema.matched(table)
-    texts = [tables.as_text(table[name]).fill_null("") for name in names]
-    distinct = pc.binary_join_element_wise(*texts, "\n").combine_chunks().dictionary_encode()
-    shortened = pc.utf8_slice_codeunits(distinct.dictionary, 0, 16 * _MAX_TOKENS)
-    vectors = load_encoder(encoder).encode(shortened.to_pylist())[distinct.indices.to_numpy()]
+    texts = [tables.as_text(table[column.name]).fill_null("") for column in columns]
+    if any(column.since == 1 for column in columns):  # As its stored embeddings were made.
+        texts = [pc.binary_join_element_wise(*texts, "\n")]
+    parts = [_vectors(text, encoder) for text in texts]
+    vectors = parts[0]
+    if len(parts) > 1:
+        # Each text that a row has counts the same, however long the others are.
+        given = np.array([pc.utf8_trim_whitespace(text).to_numpy() != "" for text in texts])
+        given[0] |= ~given.any(0)
+        vectors = (np.stack(parts) * given[:, :, None]).sum(0)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     return table.append_column(tables.EMBEDDING, tables.vector_column(vectors))
+
+
+def _vectors(texts: pa.ChunkedArray, encoder: str) -> Floats:
+    distinct = texts.combine_chunks().dictionary_encode()
+    shortened = pc.utf8_slice_codeunits(distinct.dictionary, 0, 16 * _MAX_TOKENS)
+    return load_encoder(encoder).encode(shortened.to_pylist())[distinct.indices.to_numpy()]

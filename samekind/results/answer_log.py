@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pyarrow as pa
 
-from samekind.data import items, tables
+from samekind.data import items, labels, tables, typed
+from samekind.data.files import formulas
 from samekind.data.items import Record
+from samekind.data.labels import fold
 from samekind.data.schema import Schema
 from samekind.data.tables import ID, KEY
 from samekind.errors import InputError, RowError, quoted
-from samekind.options import Options, fold
+from samekind.options import Options
 from samekind.questions import Answer, PlannedQuestion, checked_value, question_id
 from samekind.results.assignments import latest_versions
 
@@ -47,31 +50,43 @@ def imported(
     def cells(name: str) -> list[str]:
         if name not in names:
             return [""] * len(table)
-        return tables.as_text(table[names[name]]).fill_null("").to_pylist()
+        return tables.as_text(typed.original(table, names[name])).fill_null("").to_pylist()
 
     firsts, others = cells("id"), cells("other_id")
-    values = ["".join(v) for v in zip(*map(cells, ("label", "same", "answer")), strict=True)]
+    given = [label_cells(table, names[n]) for n in ("label", "same", "answer") if n in names]
     skipped = [
         "question" in names and (status != "counted" or kind not in ("pair", "label", "grid"))
         for status, kind in zip(cells("status"), cells("kind"), strict=True)
     ]
+    # Ids that were copied from an exported CSV may still have their apostrophe.
+    ids = [*firsts, *others]
+    restored = dict(
+        zip(ids, formulas.restored(pa.array(ids, pa.string())).to_pylist(), strict=True)
+    )
     known: dict[str, Record] = {}
-    if (found := latest_versions(stored(), {*firsts, *others})) is not None:
+    if (found := latest_versions(stored(), {*ids, *restored.values()})) is not None:
         found = items.keyed(found, schema)
         known = {record[ID]: record for record in items.records(found, schema)}
     answers = []
-    for row, (value, who) in enumerate(zip(values, cells("labeler"), strict=True)):
-        if not value.strip() or skipped[row]:
+    for row, who in enumerate(cells("labeler")):
+        if skipped[row]:
+            continue
+        try:
+            value = _said([column[row] for column in given], options, is_log="question" in names)
+        except InputError as error:
+            raise RowError(row, str(error)) from None
+        if value is None:
             continue
         ids = [firsts[row], others[row]] if others[row] or "same" in names else [firsts[row]]
+        ids = [item if item in known else restored[item] for item in ids]
         if missing := [item for item in ids if item not in known]:
             raise RowError(row, f"there is no item with the id {quoted(missing[0])}")
         if len(set(ids)) < len(ids):
             raise RowError(row, "an item cannot be compared with itself")
         kind, keys = "pair" if len(ids) == 2 else "label", tuple(known[i][KEY] for i in ids)
         try:
-            given = _VERDICTS.get(fold(value), value) if kind == "pair" else value
-            checked = checked_value(kind, given, options, ())
+            said = _VERDICTS.get(fold(value), value) if kind == "pair" else value
+            checked = checked_value(kind, said, options, ())
         except InputError as error:
             raise RowError(row, str(error)) from None
         query = PlannedQuestion(
@@ -79,6 +94,25 @@ def imported(
         )
         answers.append((Answer(query, checked, who or labeler, time), [known[i] for i in ids]))
     return answers
+
+
+def label_cells(table: pa.Table, name: str) -> list[Any]:
+    """A column's cells as `labels.in_cell` takes them."""
+    column = typed.original(table, name)
+    if column.type == pa.float32():
+        return list(column.to_numpy())
+    is_plain = tables.is_list(column.type) or tables.is_numeric(column.type)
+    return (column if is_plain else tables.as_text(column)).to_pylist()
+
+
+def _said(cells: list[Any], options: Options, is_log: bool) -> str | None:
+    """In the log, a name such as "None" is one that a labeler has typed."""
+    for cell in cells:
+        if is_log and isinstance(cell, str) and cell.strip():
+            return cell
+        if (label := labels.in_cell(cell, options)) is not None:
+            return label
+    return None
 
 
 def with_statuses(log: Sequence[Answer]) -> list[tuple[Answer, str]]:

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from samekind import InputError
-from samekind.data import tables
+from samekind.data import tables, typed
 from samekind.data.files.reading import ReadOptions, read_file, read_text
 
 CLEAN = 'key,price,note\n007,1.5,"a, b"\n008,1234.25,café\n009,,"two\nlines"\n'
@@ -28,7 +28,8 @@ GERMAN = 'key;price;note\n007;1,5;a, b\n008;1.234,25;café\n009;;"two\nlines"\n'
 
 def read(data, name="file.csv", **options):
     file = io.BufferedReader(io.BytesIO(data.encode() if isinstance(data, str) else data))
-    return tables.concat(list(read_file(file, name, ReadOptions(**options)))).to_pylist()
+    table = tables.concat(list(read_file(file, name, ReadOptions(**options))))
+    return table.select([n for n in table.column_names if not typed.is_companion(n)]).to_pylist()
 
 
 SAVED = {
@@ -66,7 +67,6 @@ def test_a_table_reads_the_same_however_it_was_saved(way):
         ("a;b\n1,5;x\n2,5;y\n3.5;z\n", "row 3, column 'a'.*decimal mark", None),
         ("a,b\n1,2\n3,4,5\n6,7\n", "row 2: 3 cells, but the header has 2", None),
         ('a,b\n1,2\n3,"open\n4,5\n', "row 2: a quote is never closed", None),
-        ("a,a\n1,2\n", "'a' appears twice", None),
         (b"PK\x03\x04rest", "spreadsheet", None),
         (gzip.compress(CLEAN.encode())[:-9], "gzip file is damaged", None),
     ],
@@ -150,3 +150,79 @@ def test_a_pipe_gives_its_rows_before_it_ends(lines):
         assert str(next(parts)["a"][0]) == "1"
         sink.write(lines[1])
         assert str(next(parts)["a"][0]) == "2"
+
+
+def tsv(texts):
+    return "n\ttext\n" + "".join(f"{n}\t{text}\n" for n, text in enumerate(texts))
+
+
+STRAY = ["fine", '"Never again, I told them', "ok", 'The 24" screen came', '"Green" roofs', '"Hi"']
+
+
+def test_stray_quotes_are_text():
+    assert [row["text"] for row in read(tsv(STRAY), "f.tsv")] == STRAY
+    assert read('a,b\n1,"Green" roofs\n2,"x, y"\n3,5" nail\n') == [
+        {"a": "1", "b": '"Green" roofs'},
+        {"a": "2", "b": "x, y"},
+        {"a": "3", "b": '5" nail'},
+    ]
+
+
+@pytest.mark.parametrize("delimiter", "\t,")
+def test_quotes_that_would_swallow_rows_are_refused(delimiter):
+    texts = ["fine", '"Never again', "ok", 'It is 24"', "end"]
+    data = tsv(texts).replace("\t", delimiter)
+    with pytest.raises(InputError, match=r"row 2: the quote .* further rows"):
+        read(data)
+    assert [row["text"] for row in read(data, quotes=False)] == texts
+    assert len(read(data, quotes=True)) == 3
+
+
+def test_padding_is_judged_on_the_rows():
+    assert [row["b"] for row in read("a, b\n1,x\n2,  y\n3,z\n")] == ["x", "  y", "z"]
+    assert [row["b"] for row in read('a,b\n1, "x, y"\n2, z\n')] == ["x, y", "z"]
+
+
+@pytest.mark.parametrize("name", ["f.txt", "app.log", "app.log.1"])
+@pytest.mark.parametrize("header", [None, False])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Hello, is it me", "Well, no", '"Quoted, too'],
+        [f"2024-01-01 10:00:0{i},123 INFO started" for i in range(3)],
+        ["[error] disk full", "{user} left", "Total"],
+    ],
+)
+def test_plain_text_is_one_item_a_line(name, header, lines):
+    assert read("\r\n".join(lines), name, header=header) == [{"text": line} for line in lines]
+
+
+def test_a_table_or_json_in_a_text_file_is_still_that():
+    assert read(SAVED["tabs"].encode("utf-16"), "f.txt") == ITEMS
+    assert read("\n".join(map(json.dumps, ROWS)), "f.log") == FLAT
+
+
+def test_repeated_headings_are_numbered():
+    assert list(read("Labels,Labels,Labels.1,Labels\na,b,c,d\n")[0]) == [
+        "Labels",
+        "Labels.2",
+        "Labels.1",
+        "Labels.3",
+    ]
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "Start Date,How old are you?,Why?\n" + ",".join(['"{""ImportId"":""q""}"'] * 3) + "\n",
+        "Start Date,How old are you?,Why?\n",
+        ",Response,Open-Ended Response\n",
+    ],
+)
+def test_a_survey_has_further_rows_of_headings(more):
+    rows = "".join(f"2024-01-0{i} 10:00:00,3{i},because\n" for i in range(1, 5))
+    assert [row["Q1"] for row in read(f"StartDate,Q1,Q2\n{more}{rows}")] == ["31", "32", "33", "34"]
+
+
+def test_a_first_row_of_words_is_not_taken_for_headings():
+    assert len(read("a,b\nunknown,refused to say\n" + "1,2\n" * 5)) == 6

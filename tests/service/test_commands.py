@@ -123,3 +123,56 @@ def test_help_loads_no_heavy_library():
         "import sys, samekind_service.cli; print({'numpy', 'pyarrow', 'ray'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_differing_rows_under_one_id_are_refused_unless_the_last_stands(server, name, tmp_path):
+    file = tmp_path / "visits.csv"
+    file.write_text("user,x,kind\nann,1,a\nbob,2,b\nann,1,a\ncy,3,\nbob,9,\n")
+    arguments = "ingest", name, file, "--id", "user", "--labels", "kind"
+    assert "rows 2 and 5 differ, but 'user' is 'bob'" in server.run(*arguments, check=False).stderr
+    assert name not in server.client().projects()
+    said = server.run(*arguments, "--keep-last").stdout
+    assert "Added 3 items from 5 rows" in said
+    assert "with 1 answers" in said
+    exported = rows_of(server.run("export", name).stdout)
+    assert [(row["id"], row["x"]) for row in exported] == [("ann", "1"), ("cy", "3"), ("bob", "9")]
+
+
+def test_cells_of_any_locale_are_read_right_and_exported_as_typed(server, name, tmp_path):
+    files = {
+        "de.csv": "price;phone;kind\n1.234,5;600 100 200;['dear']\n1,5;+40 21 555 0100;cheap\n",
+        "en.csv": 'PRICE,phone,kind\n"1,230.5",600100201,NA\n2.5,600100202,[]\n',
+    }
+    for file, text in files.items():
+        (tmp_path / file).write_text(text)
+        server.run("ingest", name, tmp_path / file, "--labels", "kind")
+    exported = rows_of(server.run("export", name).stdout)
+    assert [(row["price"], row["phone"].lstrip("'"), row["group"]) for row in exported] == [
+        ("1.234,5", "600 100 200", "dear"),
+        ("1,5", "+40 21 555 0100", "cheap"),
+        ("1,230.5", "600100201", "dear"),
+        ("2.5", "600100202", "cheap"),
+    ]
+    predicted = rows_of(server.run("predict", name, tmp_path / "de.csv").stdout)
+    assert [row["group"] for row in predicted] == ["dear", "cheap"]
+
+
+def test_exported_answers_come_back_exactly(server, name, tmp_path):
+    known = {"-Kq2_Zt": "+ve", "'-Kq2_Zt": "'+ve", "1,000": "1,5", "=x": "@home"}
+    client = server.client()
+    projects = [client.create_project(name + end, ask="label") for end in ("", "-2", "-3")]
+    for project in projects:
+        project.add([{"x": x} for x in (1, 5, 9, 20)], list(known))
+    projects[0].import_answers([{"id": item, "label": label} for item, label in known.items()])
+    server.run("export", name, "--answers", "-o", file := tmp_path / "answers.csv")
+    server.run("import", projects[1].name, file)
+    headers = {"Content-Type": "text/csv"}
+    projects[2].request("POST", "/answers", content=file.read_bytes(), headers=headers)
+    for project in projects[1:]:
+        assert {row["id"]: row["answer"] for row in project.answers().to_pylist()} == known
+
+
+def test_a_body_of_plain_text_is_one_item_a_line(server, name):
+    project = server.client().create_project(name)
+    sent = {"content": b"Hello, is it me\nWell, no\n", "headers": {"Content-Type": "text/plain"}}
+    assert project.request("POST", "/items", **sent).json()["count"] == 2

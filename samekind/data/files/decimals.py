@@ -1,10 +1,10 @@
-"""Numbers as a file's locale writes them (1.234,5 or 1,234.5), rewritten as 1234.5."""
+"""Numbers as a file's locale writes them (1.234,5 or 1,234.5), read as 1234.5."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from samekind.data import cells
-from samekind.errors import InputError, RowError, quoted
+from samekind.data import cells, typed
+from samekind.errors import InputError, RowError, quoted, raise_together
 
 _SPACES = " \u00a0\u202f'\u2019"
 _BEFORE = rf"(?i)^(?:[\s(+\-\x{{2212}}]|{cells.UNIT})*"
@@ -23,22 +23,39 @@ _NUMBERS = {decimal: _number(decimal) for decimal in ".,"}
 class Decimals:
     """One decimal mark holds for a whole file. The first cell that allows just one settles it."""
 
-    def __init__(self, decimal: str | None, delimiter: str, verbatim: tuple[str, ...]) -> None:
+    def __init__(
+        self, decimal: str | None, delimiter: str, verbatim: tuple[str, ...] | None
+    ) -> None:
         if decimal not in (None, ".", ","):
             raise InputError("the decimal mark must be '.' or ','")
         self._decimal, self._delimiter = decimal, delimiter
-        self._numeric = dict.fromkeys(verbatim, False)
+        self._numeric: dict[str, bool] = {}
+        self._verbatim = verbatim and {name.casefold() for name in verbatim}
 
     def rewritten(self, table: pa.Table, has_marks: bool) -> pa.Table:
         """`has_marks` is False if no cell has a comma or a separator of thousands."""
-        if not has_marks and self._decimal == ".":
+        if self._verbatim is None or (not has_marks and self._decimal == "."):
             return table
         columns = dict(zip(table.column_names, table.columns, strict=True))
-        numeric = [name for name in columns if self._is_numeric(name, columns[name])]
+        numeric = [
+            name
+            for name in columns
+            if name.casefold() not in self._verbatim and self._is_numeric(name, columns[name])
+        ]
         if self._decimal is None:
             self._settle({name: columns[name] for name in numeric})
+        faults = []
         for name in numeric:
-            columns[name] = self._plain(name, columns[name])
+            given = columns[name]
+            try:
+                columns[name] = self._plain(name, given)
+            except RowError as error:
+                faults.append(error)
+            if columns[name] is not given:
+                differs = pc.not_equal(columns[name], given)
+                if pc.any(differs).as_py():
+                    columns[typed.PREFIX + name] = pc.if_else(differs, given, None)
+        raise_together(faults)
         return pa.table(columns)
 
     def _is_numeric(self, name: str, column: pa.ChunkedArray) -> bool:

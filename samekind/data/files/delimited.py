@@ -12,10 +12,11 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from samekind import limits
-from samekind.data import cells, tables
+from samekind.data import cells, tables, typed
+from samekind.data.files import formulas, headings, lines, quoting
 from samekind.data.files.decimals import Decimals
 from samekind.data.files.dialect import Layout
-from samekind.errors import InputError, RowError, TooLargeError, quoted
+from samekind.errors import InputError, RowError, quoted
 
 if TYPE_CHECKING:
     from samekind.data.files.reading import ReadOptions
@@ -31,48 +32,36 @@ def read_delimited(texts: Iterator[str], options: "ReadOptions") -> Iterator[pa.
             break
     if head.count("\0", 0, 4096) > 0.2 * len(head[:4096]):
         raise InputError("this is not a text file")
-    layout = Layout.find(head, options.delimiter, options.header)
+    layout = Layout.find(head, options.delimiter, options.header, options.quotes)
     decimals = Decimals(options.decimal, layout.delimiter, options.verbatim)
-    done = 0
+    texts = chain([head[layout.start :]], texts)
+    if layout.quotes is False:
+        texts = lines.whole_lines(texts)
+    else:
+        doubtful = layout.quotes is None
+        records = quoting.Records(layout.delimiter, len(layout.names), layout.padded, doubtful)
+        texts = records.whole(texts)
+    marks = ('"' if layout.delimiter == "," else ",") + " '\u00a0\u202f\u2019"
+    is_export, done = formulas.is_export(layout.names), 0
     try:
-        for text in _whole_records(chain([head[layout.start :]], texts), layout.delimiter):
+        for text in texts:
             if text.strip() and len(table := _parsed(text, layout)):
-                marks = ('"' if layout.delimiter == "," else ",") + " '\u00a0\u202f\u2019"
+                if is_export:
+                    names = formulas.restored(pa.array(table.column_names)).to_pylist()
+                    table = pa.table(list(map(formulas.restored, table.columns)), names)
                 table = decimals.rewritten(table, any(mark in text for mark in marks))
-                yield _without_totals(table, whole=not done)
+                yield table if is_export else _without_totals(table, whole=not done)
                 done += len(table)
     except RowError as error:
         raise error.after(done) from None
 
 
-def _whole_records(texts: Iterator[str], delimiter: str) -> Iterator[str]:
-    """Texts that end where a record does. A quote counts only at the start of a cell."""
-    inside_cell = rf'(?<=[^{re.escape(delimiter)}\r\n])"'
-    records = re.compile(rf'(?:(?:[^"\r\n]++|{inside_cell}|"(?:[^"]++|"")*+")*+[\r\n])*+')
-
-    def boundary(text: str) -> int:
-        if '"' not in text:
-            return max(text.rfind("\n"), text.rfind("\r")) + 1
-        return records.match(text).end()  # type: ignore[union-attr]
-
-    rest = ""
-    for text in chain(texts, ["\n"]):
-        rest += text
-        end = boundary(rest)
-        yield rest[:end]
-        rest = rest[end:]
-        if len(rest) > limits.RECORD_BYTES:
-            cause = f"a row longer than {limits.RECORD_BYTES} bytes starts with {quoted(rest[:80])}"
-            raise TooLargeError(f"{cause}; is a quote left open?")
-    if rest:
-        raise RowError(0, f"a quote is never closed in {quoted(rest[:80])}")
-
-
 def _parsed(text: str, layout: Layout) -> pa.Table:
     names, delimiter = layout.names, layout.delimiter
     if layout.padded:
-        gap = rf'("(?:[^"]++|"")*+")|({re.escape(delimiter)}) +'
-        text = re.sub(gap, lambda match: match[1] or match[2], text)
+        mark = re.escape(delimiter)
+        cell = "" if layout.quotes is False else f"(?:{quoting.QUOTED})?"
+        text = re.sub(rf"({mark}) *({cell})|(?m:^)({cell})(?<=\")", r"\1\2\3", text)
     faults: list[Any] = []
 
     def on_uneven_row(row: Any) -> str:
@@ -86,6 +75,7 @@ def _parsed(text: str, layout: Layout) -> pa.Table:
             csv.ReadOptions(column_names=slots, use_threads=False, block_size=len(data) + 1),
             csv.ParseOptions(
                 delimiter=delimiter,
+                quote_char=layout.quotes is not False and '"',
                 newlines_in_values='"' in text,
                 invalid_row_handler=on_uneven_row,
             ),
@@ -103,7 +93,9 @@ def _parsed(text: str, layout: Layout) -> pa.Table:
     table = _without_furniture(table, names)
     named = [
         (name or ("Unnamed: 0" if not index else f"column_{index + 1}"), column)
-        for index, (name, column) in enumerate(zip(names, table.columns, strict=True))
+        for index, (name, column) in enumerate(
+            zip(headings.distinct(names), table.columns, strict=True)
+        )
         if name or column.null_count < len(column)
     ]
     return tables.to_table(pa.table([column for _, column in named], [name for name, _ in named]))
@@ -122,7 +114,8 @@ def _without_furniture(table: pa.Table, names: list[str]) -> pa.Table:
 
 def _without_totals(table: pa.Table, whole: bool) -> pa.Table:
     """Drop a last row of totals. If the table is `whole`, its sums show that it is one."""
-    last = {name: cell for name, cell in table[-1:].to_pylist()[0].items() if cell and cell.strip()}
+    row = {n: cell for n, cell in table[-1:].to_pylist()[0].items() if not typed.is_companion(n)}
+    last = {name: cell for name, cell in row.items() if cell and cell.strip()}
     if len(table) < 3 or not _TOTAL.fullmatch(last.pop(next(iter(last), ""), "")):
         return table
     try:
@@ -131,6 +124,6 @@ def _without_totals(table: pa.Table, whole: bool) -> pa.Table:
         return table
     if whole and any(np.isclose(np.nansum(c[:-1]), c[-1], rtol=1e-4) for c in columns):
         return table[:-1]
-    if len(last) + 1 < table.num_columns and not whole:
+    if len(last) + 1 < len(row) and not whole:
         raise RowError(len(table) - 1, "this looks like a row of totals; remove it")
     return table

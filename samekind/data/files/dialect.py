@@ -9,6 +9,7 @@ from itertools import islice, pairwise
 from typing import Self
 
 from samekind import limits
+from samekind.data.files import headings, quoting
 from samekind.errors import InputError, TooLargeError
 
 _SAMPLE_ROWS = 200
@@ -25,40 +26,71 @@ class Layout:
     """Where the first row of data begins."""
     padded: bool
     """Whether a space follows each delimiter."""
+    quotes: bool | None
+    """Whether quotes enclose cells. None if they seem to, but the headings do not show it."""
 
     @classmethod
-    def find(cls, head: str, delimiter: str | None, header: bool | None) -> Self:
+    def find(
+        cls, head: str, delimiter: str | None, header: bool | None, quotes: bool | None
+    ) -> Self:
         skipped = 0
         if hint := _HINT.match(head):
             delimiter, skipped = delimiter or hint[1], hint.end()
         if delimiter is not None and len(delimiter.encode()) != 1:
             raise InputError("the delimiter must be one ASCII character")
-        samples = {d: _records(head, skipped, d) for d in delimiter or "\t;,|"}
+        enclosing = {
+            mark: quoting.uses_quotes(head, mark) if quotes is None else quotes
+            for mark in delimiter or "\t;,|"
+            if mark in head or mark == (delimiter or "\t")
+        }
+        samples = {mark: _records(head, skipped, mark, enclosing[mark]) for mark in enclosing}
         chosen = max(samples, key=lambda d: _fit([cells for _, _, cells in samples[d]]))
         records = samples[chosen]
         if not records:
-            return cls(chosen, [], len(head), False)
+            return cls(chosen, [], len(head), False, quotes)
         rows = [cells for _, _, cells in records]
         first = _header_row(rows)
         start, end, names = records[first]
         if len(names) > limits.COLUMNS:
             raise TooLargeError(f"{len(names)} columns; the limit is {limits.COLUMNS}")
-        line = head[start:end]
-        padded = len(names) > 1 and line.count(f"{chosen} ") >= len(names) - 1
+        lines = [head[begin:stop] for begin, stop, _ in records[first:]]
+        padded = len(names) > 1 and _is_padded(lines, chosen)
+        if quotes is None and (not enclosing[chosen] or lines[0].startswith('"')):
+            quotes = enclosing[chosen]
         if header is None and _looks_like_data(names, rows[first + 1 :]):
             advice = "say whether the file has a header (--header or --no-header)"
             raise InputError(f"the first row looks like data, not column names: {advice}")
         if header is False:
-            return cls(chosen, [f"column_{i + 1}" for i in range(len(names))], start, padded)
-        return cls(chosen, [name.strip() for name in names], end, padded)
+            names = [f"column_{i + 1}" for i in range(len(names))]
+            return cls(chosen, names, start, padded, quotes)
+        end = records[first + headings.further_rows(names, rows[first + 1 :])][1]
+        return cls(chosen, [name.strip() for name in names], end, padded, quotes)
 
 
-def _records(head: str, start: int, delimiter: str) -> list[tuple[int, int, list[str]]]:
+def _is_padded(lines: list[str], delimiter: str) -> bool:
+    """Whether a space comes before every cell but the first, in the header and in most rows.
+    Under a header without them, it takes a quoted cell to show that they are not text."""
+    mark = re.escape(delimiter)
+    bare = [re.sub(quoting.QUOTED, '"', line) for line in lines]
+    header, *rows = (not re.search(rf"{mark}[^ {mark}\r\n]", line) for line in bare)
+    if header:
+        return sum(rows) >= len(rows) / 2
+    return all(rows) and any(re.search(rf'{mark} +" *({mark}|\s*$)', line) for line in bare)
+
+
+def _records(
+    head: str, start: int, delimiter: str, quotes: bool
+) -> list[tuple[int, int, list[str]]]:
     """The start, end and cells of the first records that are not blank."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.RECORD_BYTES))
     lines, records = io.StringIO(head, newline=""), []
     lines.seek(start)
-    reader = csv.reader(iter(lines.readline, ""), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(
+        iter(lines.readline, ""),
+        delimiter=delimiter,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+    )
     for cells in islice(reader, _SAMPLE_ROWS):
         if "".join(cells).strip(",;\t \x1a"):
             records.append((start, lines.tell(), cells))

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import json
 import queue
+import re
 import threading
 import time
 import zlib
@@ -18,13 +19,23 @@ import numpy as np
 import pyarrow as pa
 
 from samekind.data import tables
+from samekind.data.files import lines
 from samekind.data.files.delimited import read_delimited
 from samekind.data.files.json_rows import read_json
 from samekind.errors import InputError, RowError
 
 BLOCK_BYTES = 4 << 20
 _FLUSH_SECONDS = 0.25
-_SUFFIXES = {".csv": "csv", ".tsv": "csv", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_SUFFIXES = {
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".txt": "text",
+    ".text": "text",
+    ".log": "text",
+}
 _OTHER_FILES = {
     b"PK\x03\x04": "a spreadsheet or zip archive; save or unpack it as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel file; save it as CSV",
@@ -38,12 +49,14 @@ class ReadOptions:
     """What a user may say about a text file. None leaves it to the file."""
 
     format: str | None = None
+    """One of "csv", "json", "jsonl", "lines", or "text" for whichever of those it plainly is."""
     encoding: str | None = None
     delimiter: str | None = None
     decimal: str | None = None
     header: bool | None = None
-    verbatim: tuple[str, ...] = ()
-    """Columns, such as ids, in which nothing is a number."""
+    quotes: bool | None = None
+    verbatim: tuple[str, ...] | None = ()
+    """Columns, such as ids, in which nothing is a number. None is all of them."""
 
 
 def read_file(file: Any, name: str, options: ReadOptions) -> Iterator[pa.Table]:
@@ -56,7 +69,7 @@ def read_file(file: Any, name: str, options: ReadOptions) -> Iterator[pa.Table]:
     if start.startswith(b"\x1f\x8b"):
         file = gzip.GzipFile(fileobj=file)
     blocks = _timed_blocks(file) if live else iter(lambda: file.read(BLOCK_BYTES), b"")
-    suffix = Path(name.lower().removesuffix(".gz")).suffix
+    suffix = Path(re.sub(r"([.-]\d+)*(\.gz)?$", "", name.lower())).suffix  # As in app.log.2.gz.
     return read_text(blocks, options.format or _SUFFIXES.get(suffix), options)
 
 
@@ -71,14 +84,18 @@ def read_text(
         return
     if form is None:
         form = {"{": "jsonl", "[": "json"}.get(head.lstrip()[0], "csv")
-    if form == "csv":
+    if form == "text":
+        form = "csv" if options.delimiter else lines.format_within(head, options.header)
+    if form == "lines":
+        yield from lines.read_lines(chain([head], texts))
+    elif form == "csv":
         yield from read_delimited(chain([head], texts), options)
     else:
         yield from read_json(chain([head], texts), document=form == "json")
 
 
 def _decoded(blocks: Iterator[bytes], encoding: str | None) -> Iterator[str]:
-    lines = 1
+    line = 1
     try:
         first = next(blocks, b"")
         for mark, what in _OTHER_FILES.items():
@@ -88,12 +105,12 @@ def _decoded(blocks: Iterator[bytes], encoding: str | None) -> Iterator[str]:
         decoder = codecs.getincrementaldecoder(encoding)()
         for index, block in enumerate(chain([first], blocks, [b""])):
             text = decoder.decode(block, final=not block)
-            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == 10))
+            line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == 10))
             yield text if index else text.lstrip("\ufeff")
     except LookupError:
         raise InputError(f"unknown encoding {encoding!r}") from None
     except UnicodeDecodeError as error:
-        line = lines + error.object[: error.start].count(b"\n")
+        line += error.object[: error.start].count(b"\n")
         advice = "save the file as UTF-8, or name its encoding, such as cp1252"
         raise InputError(f"line {line} is not {encoding} text: {advice}") from None
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:

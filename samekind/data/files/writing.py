@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv
 
 from samekind._util import codec
 from samekind.data import tables
+from samekind.data.files.formulas import defused
 from samekind.errors import InputError
 
 _FORMATS = {
@@ -22,8 +22,6 @@ _FORMATS = {
     ".ndjson": "jsonl",
     ".parquet": "parquet",
 }
-_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
-_HARMLESS = r"^\s*[+-]*[\d.,]*([eE][+-]?\d+)?%?\s*$"
 _ROWS_PER_CHUNK = 16384
 
 
@@ -83,20 +81,11 @@ def _writer(sink: IO[bytes], schema: pa.Schema, form: str) -> Any:
     return csv.CSVWriter(sink, schema, write_options=options)
 
 
-def _defused(text: pa.Array) -> pa.Array:
-    """A spreadsheet would run these cells as formulas; a leading apostrophe keeps them text."""
-    risky = pc.match_substring_regex(text, _FORMULA)
-    if not pc.any(risky).as_py():
-        return text
-    risky = pc.and_not(risky, pc.match_substring_regex(text, _HARMLESS))
-    return pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
-
-
 def _for_spreadsheets(table: pa.Table) -> pa.Table:
     columns = [
-        c if tables.is_numeric(c.type) else _defused(tables.as_text(c)) for c in table.columns
+        c if tables.is_numeric(c.type) else defused(tables.as_text(c)) for c in table.columns
     ]
-    return pa.table(columns, _defused(pa.array(table.column_names)).to_pylist())
+    return pa.table(columns, defused(pa.array(table.column_names)).to_pylist())
 
 
 class _Sink:

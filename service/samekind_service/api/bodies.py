@@ -6,8 +6,8 @@ import json
 import struct
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, Self
 
 import msgpack
 import numpy as np
@@ -32,12 +32,14 @@ MEDIA_TYPES = {
     "parquet": "application/vnd.apache.parquet",
     "arrow": ARROW,
 }
+_TEXT_FORMATS = {MEDIA_TYPES["csv"]: "csv", MEDIA_TYPES["tsv"]: "csv", "text/plain": "text"}
 ROWS_BODY = {
     "requestBody": {
         "required": True,
         "content": {
             "application/json": {"schema": {"type": "array", "items": {"type": "object"}}},
             **{MEDIA_TYPES[form]: {"schema": {"type": "string"}} for form in ("csv", "jsonl")},
+            "text/plain": {"schema": {"type": "string"}},
             **{
                 kind: {"schema": {"type": "string", "format": "binary"}}
                 for kind in (ARROW, "application/msgpack")
@@ -53,6 +55,10 @@ class Body:
     media_type: str
     compressed: bool
     options: reading.ReadOptions
+
+    def verbatim(self) -> Self:
+        """For a body in which nothing is a number."""
+        return replace(self, options=replace(self.options, verbatim=None))
 
     def table(self) -> pa.Table:
         """The rows, with any ids that were given beside them as a column."""
@@ -82,12 +88,12 @@ class Body:
             raise InputError(f"the body is not valid {self.media_type}: {error}") from None
 
     def _from_text(self, data: bytes) -> pa.Table:
-        form = {"text/csv": "csv", MEDIA_TYPES["tsv"]: "csv"}.get(self.media_type)
+        form = _TEXT_FORMATS.get(self.media_type)
         blocks = (
             data[at : at + reading.BLOCK_BYTES] for at in range(0, len(data), reading.BLOCK_BYTES)
         )
         parts: list[pa.Table] = []
-        if form is None and data.lstrip().startswith(b"{"):
+        if form != "csv" and data.lstrip().startswith(b"{"):
             columnar.check_rows(data.count(b"}\n") + data.count(b"}\r\n"))
         for part in reading.read_text(blocks, form, self.options):
             parts.append(part)
@@ -149,10 +155,11 @@ async def _body(
     decimal: Literal[".", ","] | None = None,
     encoding: str | None = None,
     header: bool | None = None,
+    quotes: bool | None = None,
 ) -> Body:
     data = await request.body()
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    options = reading.ReadOptions(None, encoding, delimiter, decimal, header)
+    options = reading.ReadOptions(None, encoding, delimiter, decimal, header, quotes)
     return Body(data, media_type, data.startswith(b"\x1f\x8b"), options)
 
 

@@ -29,7 +29,7 @@ def import_answers(
     handle: AsAdmin, body: Rows, labeler: Annotated[Name, Query()] = "import", timeout: Timeout = 60
 ) -> dict[str, int]:
     """Rows with `id` and `label`, or with `id`, `other_id` and `same`. All or none."""
-    table = body.table()
+    table = body.verbatim().table()
     published.await_archive(handle, timeout)
     state = handle.state()
     answers = answer_log.imported(

@@ -25,6 +25,11 @@ from samekind_service.cli.parameters import (
 )
 
 app = typer.Typer()
+Quotes = Annotated[bool | None, Option(help="Whether quotes enclose cells, or are their text.")]
+Format = Annotated[
+    Literal["csv", "json", "jsonl", "lines"] | None,
+    Option(help="lines is one text a line. [default: by the name or the content]"),
+]
 
 
 @app.command()
@@ -34,6 +39,9 @@ def ingest(
     id: Annotated[
         str | None, Option(help="The column of item ids. [default: arrival numbers]")
     ] = None,
+    keep_last: Annotated[
+        bool, Option("--keep-last", help="Of differing rows with one id, take the last.")
+    ] = False,
     ignore: Ignore = None,
     ask: Annotated[Kind | None, Option(help="The kind of question. [default: pair]")] = None,
     labels: Annotated[
@@ -53,6 +61,8 @@ def ingest(
     delimiter: Delimiter = None,
     decimal: Decimal = None,
     header: Header = None,
+    quotes: Quotes = None,
+    format: Format = None,
     wait: Annotated[bool, Option(help="Return only when the items are scored.")] = True,
     url: Url = None,
     token: Token = None,
@@ -72,8 +82,8 @@ def ingest(
         **parsing.settings(option),
     }
     options = {name: value for name, value in given.items() if value not in (None, {}, [])}
-    source = source_of(file, encoding, delimiter, decimal, header)
-    ingest.run(client_for(url, token), project, source, options, labels, wait)
+    source = source_of(file, encoding, delimiter, decimal, header, quotes, format)
+    ingest.run(client_for(url, token), project, source, options, labels, wait, keep_last)
 
 
 @app.command("import")
@@ -120,13 +130,15 @@ def predict(
     delimiter: Delimiter = None,
     decimal: Decimal = None,
     header: Header = None,
+    quotes: Quotes = None,
+    format: Format = None,
     url: Url = None,
     token: Token = None,
 ) -> None:
     """Give the groups of a file's rows, without adding them."""
     from samekind_service.commands import output as out
 
-    source = source_of(file, encoding, delimiter, decimal, header)
+    source = source_of(file, encoding, delimiter, decimal, header, quotes, format)
     out.predict(client_for(url, token).project(project), source, output)
 
 
@@ -150,6 +162,8 @@ def simulate(
     delimiter: Delimiter = None,
     decimal: Decimal = None,
     header: Header = None,
+    quotes: Quotes = None,
+    format: Format = None,
 ) -> None:
     """Learning curves on a labeled file, to size a job before paying for it. Needs no server."""
     from samekind.simulation import Team
@@ -158,7 +172,7 @@ def simulate(
     options: dict[str, Any] = {"ignore": parsing.names(ignore), "roles": parsing.pairs(column)}
     options |= {"ask": ask} if ask else {}
     simulate.run(
-        source_of(file, encoding, delimiter, decimal, header).whole(),
+        source_of(file, encoding, delimiter, decimal, header, quotes, format).whole((truth,)),
         truth,
         [
             {**options, **parsing.settings(option), "strategy": name}

@@ -2,47 +2,47 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from samekind.client.batching import batches, validate_batches
 from samekind.client.client import Client, RemoteProject
-from samekind.data import cells, tables
+from samekind.data import tables
+from samekind.data.labels import checked_name, in_cell
+from samekind.data.repeats import Ledger
 from samekind.data.schema import Schema
-from samekind.errors import ConflictError, InputError, NotFoundError, RowError, SamekindError
+from samekind.errors import (
+    ConflictError,
+    InputError,
+    NotFoundError,
+    RowError,
+    SamekindError,
+    quoted,
+)
 from samekind.options import Options
-from samekind.questions import checked_value
+from samekind.results.answer_log import label_cells
 from samekind_service.commands.source import Source
 from samekind_service.commands.terminal import out, progress, safe
 
 _STALLED_SECONDS = 60
+_ANSWERS_PER_IMPORT = 100_000
 
 
 def run(
-    client: Client, name: str, source: Source, given: dict[str, Any], labels: str | None, wait: bool
+    client: Client,
+    name: str,
+    source: Source,
+    given: dict[str, Any],
+    labels: str | None,
+    wait: bool,
+    keep_last: bool,
 ) -> None:
     """A file is checked whole before any of it is sent. A pipe is checked as it comes."""
     project = client.project(name)
-    if labels is not None:
-        given["ignore"] = [*given.get("ignore", []), labels]
-    try:
-        options, schema = project.describe()
-        if labels is not None and schema.roles().get(labels, "ignore") == "ignore":
-            given["ignore"].remove(labels)
-        given = _without_what_holds(given, schema)
-        for option in options.differences(given):
-            raise ConflictError(
-                f"{name!r} already exists, with {option}={getattr(options, option)!r}"
-            )
-        exists = True
-    except NotFoundError:
-        if "ignore" in given:
-            given["ignore"] = list(dict.fromkeys(given["ignore"]))
-        options, schema, exists = Options.of(**given), Schema(), False
+    options, schema, creation = _target(project, given, labels)
     verbatim = tuple(filter(None, [options.id_column, labels, *options.ignore]))
     verbatim += tuple(n for n, role in options.roles.items() if role != "number")
 
@@ -51,43 +51,110 @@ def run(
         for table in source.tables(doing, verbatim):
             table = tables.respelled(table, verbatim)
             if labels is not None:
-                _check_labels(table, labels, options, done)
+                _labels_in(table, labels, options, done)
             yield from batches(table)
             done += len(table)
 
-    def announced() -> Iterator[pa.Table]:
+    def noted(doing: str) -> Iterator[pa.Table]:
+        for part in parts(doing):
+            yield part  # It has been checked by the time that the next is wanted.
+            if options.id_column is not None:
+                ledger.note(part[options.id_column])
+
+    def announced(coming: Iterator[pa.Table]) -> Iterator[pa.Table]:
         nonlocal schema
         done = 0
-        for part in parts("Sending"):
+        for part in coming:
             if not done or not is_file:
                 earlier, schema = schema, validate_batches([part], schema, options, done)
                 _print_roles(schema, earlier)
-            if not done and not exists:
-                client.create_project(name, **given)
-            yield part
-            done += len(part)
+            if not done and creation is not None:
+                client.create_project(name, **creation)
+            start, done = done, done + len(part)
+            if superseded is not None:
+                part = part.filter(~superseded[start:done])
+            if len(part):
+                yield part
 
-    if is_file := source.file.seekable():
-        validate_batches(parts("Checking"), schema, options)
+    with Ledger() as ledger:
+        superseded = None
+        if is_file := source.file.seekable():
+            validate_batches(noted("Checking"), schema, options)
+            if options.id_column is not None and ledger.distinct() < ledger.rows:
+                if not keep_last:
+                    _refuse_conflicts(parts, options.id_column)
+                superseded = ledger.superseded()
+        coming = announced(parts("Sending") if is_file else noted("Sending"))
+        sent, imported = _send(project, coming, is_file, labels, options)
+        rows, items = (ledger.rows, ledger.distinct()) if ledger.rows else (sent, sent)
+    repeats = f" from {rows:,} rows" if rows > items else ""
+    answers = f", with {imported:,} answers" if labels else ""
+    out.print(f"Added {items:,} items{repeats} to {name!r}{answers}", soft_wrap=True)
+    if wait and sent:
+        _await_scoring(project)
+
+
+def _target(
+    project: RemoteProject, given: dict[str, Any], labels: str | None
+) -> tuple[Options, Schema, dict[str, Any] | None]:
+    """The project's options and schema, and if it is not there yet what to create it with."""
+    if labels is not None:
+        given = {**given, "ignore": [*given.get("ignore", []), labels]}
+    try:
+        options, schema = project.describe()
+    except NotFoundError:
+        if "ignore" in given:
+            given = {**given, "ignore": list(dict.fromkeys(given["ignore"]))}
+        return Options.of(**given), Schema(), given
+    if labels is not None and schema.roles().get(labels, "ignore") == "ignore":
+        given["ignore"].remove(labels)
+    for option in options.differences(_without_what_holds(given, schema)):
+        value = getattr(options, option)
+        raise ConflictError(f"{project.name!r} already exists, with {option}={value!r}")
+    return options, schema, None
+
+
+def _refuse_conflicts(parts: Callable[[str], Iterator[pa.Table]], column: str) -> None:
+    with Ledger() as ledger:
+        for part in parts("Comparing"):
+            ledger.note(part[column], part)
+        if (conflict := ledger.first_conflict()) is None:
+            return
+        counts = f"{ledger.rows:,} rows have {ledger.distinct():,} ids"
+    row, later = conflict
+    rows = f"rows {row + 1} and {later + 1}"
+    for part in parts("Comparing"):
+        if row < len(part):
+            item = quoted(tables.as_text(part[column])[row].as_py())
+            advice = "choose another --id, or let the last row of each id stand (--keep-last)"
+            raise InputError(
+                f"{rows} differ, but {column!r} is {item} in both ({counts}); {advice}"
+            )
+        row -= len(part)
+
+
+def _send(
+    project: RemoteProject,
+    parts: Iterator[pa.Table],
+    is_file: bool,
+    labels: str | None,
+    options: Options,
+) -> tuple[int, int]:
+    """Returns the number of rows and of answers."""
     sent = imported = 0
     known: list[pa.Table] = []
     try:
-        for part, first in project.send_batches(announced(), overlap=is_file):
+        for part, first in project.send_batches(parts, overlap=is_file):
             sent += len(part)
             if labels is not None:
-                known.append(_labels_of(part, first, labels, options))
-            if known and (not is_file or sum(map(len, known)) > 100_000):
+                known.append(_answers_of(part, first, labels, options))
+            if known and (not is_file or sum(map(len, known)) > _ANSWERS_PER_IMPORT):
                 imported += _import(project, known)
     except SamekindError as error:
         raise SamekindError(
             f"{error} (the first {sent:,} rows are stored)" if sent else error
         ) from None
-    imported += _import(project, known)
-    out.print(
-        f"Added {sent:,} rows to {name!r}" + (f", with {imported:,} answers" if labels else "")
-    )
-    if wait and sent:
-        _await_scoring(project)
+    return sent, imported + _import(project, known)
 
 
 def _without_what_holds(given: dict[str, Any], schema: Schema) -> dict[str, Any]:
@@ -96,24 +163,26 @@ def _without_what_holds(given: dict[str, Any], schema: Schema) -> dict[str, Any]
     return {k: v for k, v in given.items() if k != "ignore" or not ignored.issuperset(v)}
 
 
-def _check_labels(table: pa.Table, column: str, options: Options, done: int) -> None:
+def _labels_in(table: pa.Table, column: str, options: Options, done: int) -> list[str | None]:
     if column not in table.column_names:
         if tables.is_sparse(table):
-            return
+            return [None] * len(table)
         raise InputError(f"there is no column {column!r} to take labels from")
-    texts = tables.as_text(table[column])
-    for value in pc.unique(texts).drop_null().to_pylist():
-        try:
-            checked_value("label", value.strip() or None, options, ())
-        except InputError as error:
-            raise RowError(done + pc.index(texts, value).as_py(), str(error), column) from None
+    cells, names = label_cells(table, column), dict[str, str | None]()
+    for row, cell in enumerate(cells):
+        if repr(cell) not in names:
+            try:
+                label = in_cell(cell, options)
+                names[repr(cell)] = label and checked_name(label, options)
+            except InputError as error:
+                raise RowError(done + row, str(error), column) from None
+    return [names[repr(cell)] for cell in cells]
 
 
-def _labels_of(part: pa.Table, first: int, column: str, options: Options) -> pa.Table:
+def _answers_of(part: pa.Table, first: int, column: str, options: Options) -> pa.Table:
     ids = part[options.id_column] if options.id_column else first + np.arange(len(part))
-    values = part[column] if column in part.column_names else pa.nulls(len(part))
-    table = pa.table({"id": ids, "label": values})
-    return table.filter(cells.folded(table["label"]).is_valid())
+    names = pa.array(_labels_in(part, column, options, 0), pa.string())
+    return pa.table({"id": ids, "label": names}).filter(names.is_valid())
 
 
 def _import(project: RemoteProject, known: list[pa.Table]) -> int:
@@ -123,9 +192,9 @@ def _import(project: RemoteProject, known: list[pa.Table]) -> int:
 
 
 def _print_roles(schema: Schema, earlier: Schema) -> None:
-    by_role = defaultdict(list)
+    by_role, known = defaultdict(list), earlier.roles()
     for column in schema.columns:
-        if column not in earlier.columns:
+        if known.get(column.name) != column.role:
             by_role[column.role].append(safe(column.name, 40))
     for role, names in by_role.items():
         more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""

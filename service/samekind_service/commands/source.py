@@ -27,13 +27,15 @@ class Source:
         delimiter: str | None = None,
         decimal: str | None = None,
         header: bool | None = None,
+        quotes: bool | None = None,
+        format: str | None = None,
     ) -> Self:
         # Not sys.stdin: the interpreter cannot exit while a thread is blocked in reading that.
         file = open(0 if name == "-" else name, "rb")  # noqa: SIM115, PTH123
         delimiter = "\t" if delimiter in ("\\t", "tab") else delimiter
-        return cls(name, file, ReadOptions(None, encoding, delimiter, decimal, header))
+        return cls(name, file, ReadOptions(format, encoding, delimiter, decimal, header, quotes))
 
-    def tables(self, doing: str, verbatim: tuple[str, ...] = ()) -> Iterator[pa.Table]:
+    def tables(self, doing: str, verbatim: tuple[str, ...] | None = ()) -> Iterator[pa.Table]:
         """A file can be read again, a pipe only once."""
         size = self.file.seek(0, 2) if self.file.seekable() else None
         if size is not None:
@@ -51,10 +53,9 @@ class Source:
         if not rows and size is not None:
             raise InputError(f"{self.name} has no rows")
 
-    def whole(self) -> pa.Table:
-        if not (
-            parts := list(self.tables("Reading", ("id", "other_id", "label", "answer", "name")))
-        ):
+    def whole(self, verbatim: tuple[str, ...] | None = None) -> pa.Table:
+        """By default, nothing in it is a number."""
+        if not (parts := list(self.tables("Reading", verbatim))):
             raise InputError("the pipe has no rows")
         return tables.concat(parts)
 

@@ -3,11 +3,12 @@
 import { call } from "./api.js";
 import { button, card, counted, field, form, h, select, show, table, toast } from "./dom.js";
 
-export const fileField = () => field("File: CSV, TSV, JSON, JSON Lines or Parquet, up to 32 MB", h("input", { type: "file", name: "file", required: true }));
+export const fileField = () => field("File: CSV, TSV, JSON, JSON Lines, Parquet or plain text, up to 32 MB", h("input", { type: "file", name: "file", required: true }));
 
 export async function upload(base, file) {
   if (file.size > 32 * 2 ** 20) throw new Error("The file is over 32 MB. Gzip it, or use samekind ingest.");
-  const added = await call("POST", `${base}/items`, { body: new Blob([file]) });
+  const type = /\.(txt|text|log)([.-]\d+)*(\.gz)?$/i.test(file.name) ? "text/plain" : "";
+  const added = await call("POST", `${base}/items`, { body: new Blob([file], { type }) });
   toast(`Added ${counted(added.count, "item")}.`);
 }
 
