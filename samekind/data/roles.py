@@ -21,7 +21,9 @@ _TEXT_NAME = re.compile(
 _IMAGE_NAME = re.compile(r"(?i)image|img|photo|picture|thumbnail")
 _IMAGE = r"^data:image/|^\S+\.(png|jpe?g|gif|webp|svg|bmp|avif)(\?\S*)?$"
 _ADDRESS = r"^(https?|s3|gs|file)://\S+$|^\S+@\S+\.\w+$"
-_PHONE_NAME = re.compile(r"(?i)phone|telefon|msisdn|(\b|_)(tel|fax|mobile|cell)(\b|_)")
+_PHONE_NAME = re.compile(
+    r"(?i)(.*phone|telefon.*|msisdn|(.*[ _.-])?(tel|fax|mobile|cell))[ _.-]?(number|n[or]\.?|\d)?"
+)
 _PHONE = r"^\+?[(\d][\d ()./-]{5,}\d( ?(x|ext\.?) ?\d+)?$"
 _BOOLEANS = {"true", "false", "yes", "no", "t", "f", "y", "n"}
 _FEW = 20
@@ -45,7 +47,7 @@ def infer_role(name: str, column: pa.ChunkedArray) -> str:
         return "id"
     if _CODE_NAME.fullmatch(name):
         return "category"
-    if _PHONE_NAME.search(name) and _are_phone_numbers(cells.present(column)):
+    if _PHONE_NAME.fullmatch(name) and _are_phone_numbers(cells.present(column)):
         return "display"
     try:
         return _number_role(pc.cast(column, pa.float64(), safe=False), kind)
@@ -95,10 +97,10 @@ def _text_role(name: str, values: pa.ChunkedArray) -> str:
     some = distinct[:200].to_pylist()
     is_number = cells.bare_numbers(values)[1]
     numeric = _share(is_number)
-    if 0.5 < numeric < 1 and all(
-        map(_are_phone_numbers, (values, values.filter(pc.invert(is_number))))
-    ):
-        return "display"
+    if 0.5 < numeric < 1 and _are_phone_numbers(values):
+        others = values.filter(pc.invert(is_number))
+        if _share(pc.match_substring_regex(others, r"^[+(0]\d.*\d$")) == 1:
+            return "display"
     # A stray word among many numbers is a typing mistake to report, not a reason for categories.
     if numeric == 1 or (numeric >= 0.8 and len(distinct) > min(_FEW, 0.7 * len(values))):
         return "number"

@@ -173,7 +173,8 @@ def _column(values: Any) -> pa.Array:
         return values
     if isinstance(values, np.ndarray) and values.ndim == 2:
         return vector_column(values)
-    if getattr(getattr(values, "dtype", None), "hasobject", False):
+    kind = getattr(values, "dtype", None)
+    if getattr(kind, "hasobject", False) or type(kind).__name__ == "Object":  # NumPy's or polars'.
         values = list(values)
     try:
         if hasattr(type(values), "to_arrow"):

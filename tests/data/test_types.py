@@ -187,6 +187,7 @@ def test_ordinary_frames_are_taken(new_project):
         "span": pl.Series(["p", "q"], dtype=pl.Enum(["p", "q"])),
         "month": ["2024-03", None],
         "tags": [["t", "u"], []],
+        "thing": pl.Series(codes, dtype=pl.Object),
         "raw": [b"\x00", b"\xff"],
         "who": [{"name": "n"}, {"name": "m"}],
     }
@@ -198,6 +199,7 @@ def test_ordinary_frames_are_taken(new_project):
     assert found["span"] == ["(0, 1]", "(1, 2]", "p", "q"]
     assert found["month"][:3] == ["2024-01", "2024-02", "2024-03"]
     assert (found["tags"][2], found["raw"][3]) == (["t", "u"], b"\xff")
+    assert found["thing"][2] == str(CODE)
     assert project.delete_items([CODE]) == 1
 
 
@@ -251,6 +253,30 @@ def test_a_long_column_does_not_crowd_out_the_text():
     ]
     assert learned(learner := Learner(ask="label"), rows, truth) == truth
     assert learner.status()["columns"] == {"meta": "display", "footer": "text", "text": "text"}
+
+
+def test_one_phone_number_with_a_country_code_refuses_nothing():
+    plain, dialed = [str(600_100_200 + 7 * i) for i in range(30)], "+40 21 555 0100"
+    together, later = Learner(), Learner()
+    together.add({"x": np.arange(31) / 2, "contact": [*plain, dialed]})
+    assert together.status()["columns"]["contact"] == "display"
+    later.add({"contact": plain})
+    later.add({"contact": [dialed]})
+    assert later.assignments(columns=True)["contact"].to_pylist() == [*plain, dialed]
+
+
+def test_rows_sent_again_have_the_keys_that_format_1_gave_them():
+    rows = {
+        "sum": [D("12345678.91")],
+        "at": ["2024-03-04T08:00:01.25+09:00"],
+        "stamp": pa.array([1_700_000_000_123], pa.timestamp("ms", "Asia/Tokyo")),
+        "n": [10**10 + 1],
+        "floor": [3],
+    }
+    roles = zip(rows, ["number", "date", "date", "number", "category"], strict=True)
+    stored = Schema.of([{"name": n, "role": role, "width": 0, "order": ""} for n, role in roles])
+    schema, table = stored.admit(tables.to_table(rows), ["a"], Options())
+    assert items.content_keys(table, Schema.from_json(schema.to_json())) == 
 
 
 def test_all_columns_at_fault_are_named(new_project):
