@@ -276,7 +276,7 @@ def test_rows_sent_again_have_the_keys_that_format_1_gave_them():
     roles = zip(rows, ["number", "date", "date", "number", "category"], strict=True)
     stored = Schema.of([{"name": n, "role": role, "width": 0, "order": ""} for n, role in roles])
     schema, table = stored.admit(tables.to_table(rows), ["a"], Options())
-    assert items.content_keys(table, Schema.from_json(schema.to_json())) == 
+    assert items.content_keys(table, Schema.from_json(schema.to_json())) == ["21d567331cae2e86a587"]
 
 
 def test_all_columns_at_fault_are_named(new_project):
