@@ -30,10 +30,6 @@ Role = Literal[
     "number", "category", "boolean", "date", "vector", "text", "image", "display", "id", "ignore"
 ]
 Kind = Literal["pair", "label", "grid", "rule"]
-Strategy = Literal[
-    "auto", "random", "uncertainty", "representative", "explore-consolidate", "min-max", "npu",
-    "density", "dwus", "dual", "comb", "llpr", "agq", "agq+",
-]  # fmt: skip
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARS, pattern=r"\S")]
 
 
@@ -51,9 +47,11 @@ class Options(BaseModel):
     )
     rule_items: int = Field(16, ge=1, le=200)
     hierarchy: bool = True
-    strategy: Strategy = "auto"
-    batch: Literal["diverse", "top-k", "matching"] = "diverse"
-    clusterer: Literal["ensemble", "mpck", "feature-select"] = "ensemble"
+    strategy: Name = "auto"
+    batch: Name = "diverse"
+    clusterer: Name = "ensemble"
+    estimator: Name | None = None
+    """These four are looked up in `registry`, wherever the learning runs."""
     merge: Literal["center-greedy", "distance-greedy"] = "center-greedy"
     seed: int = Field(0, ge=0, lt=2**63)
     n_groups: int | None = Field(None, ge=1, le=1_000_000)
@@ -80,11 +78,11 @@ class Options(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _allow_short_forms(cls, values: Any) -> Any:
-        if isinstance(values, dict) and isinstance(values.get("ignore"), str):
+        if not isinstance(values, dict):
+            return values
+        if isinstance(values.get("ignore"), str):
             values = {**values, "ignore": [values["ignore"]]}
-        if isinstance(values, dict) and isinstance(values.get("groups"), list | tuple):
-            values = {**values, "groups": dict.fromkeys(map(str, values["groups"]), "")}
-        if isinstance(values, dict) and values.get("strategy") in ("agq", "agq+"):
+        if values.get("strategy") in ("agq", "agq+"):
             values = {"ask": "rule", **values}
         return values
 

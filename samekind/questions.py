@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from numbers import Real
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,13 +11,10 @@ from samekind import limits
 from samekind.data import items
 from samekind.data.conditions import Condition
 from samekind.data.items import Record
-from samekind.data.labels import checked_name
 from samekind.data.schema import FEATURES, Schema
-from samekind.data.tables import ID, KEY
 from samekind.errors import InputError, quoted
+from samekind.kinds import KINDS, Kind, Value
 from samekind.options import Options, fold
-
-Value = bool | str | tuple[str, ...] | dict[str, float] | None
 
 
 @dataclass(frozen=True)
@@ -41,11 +37,8 @@ class Question:
 
     @classmethod
     def of(cls, sent: Mapping[str, Any]) -> Self:
-        return cls(**_with_tuples(sent))
-
-
-def _with_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {k: tuple(value) if isinstance(value, list) else value for k, value in fields.items()}
+        lists = (tuple(sent[name]) for name in ("items", "fields", "suggestions", "conditions"))
+        return cls(sent["id"], sent["kind"], *lists)
 
 
 @dataclass(frozen=True)
@@ -78,22 +71,56 @@ class PlannedQuestion:
     """They quote an item's cells, so they stay out of the log and are erased with it."""
 
     @property
+    def behavior(self) -> Kind:
+        return KINDS[self.kind]
+
+    @property
     def is_edit(self) -> bool:
-        return self.kind in ("move", "merge", "flag")
+        return self.behavior.is_edit
 
     @property
     def subjects(self) -> tuple[str, ...]:
         """The items that it is about."""
-        return self.keys[1:] if self.kind == "grid" else self.keys[:1]
+        return self.keys[self.behavior.subject_span]
 
     @property
     def partner(self) -> str:
         """The item that those are compared with."""
-        return self.keys[0 if self.kind == "grid" else -1]
+        return self.keys[self.behavior.partner_place]
+
+    def stored(self) -> dict[str, Any]:
+        """The scripts in Redis read `id`, `kind`, `keys`, `avoid` and `review`."""
+        return {
+            "id": self.id,
+            "kind": self.kind,
+            "keys": self.keys,
+            "founders": self.founders,
+            "audit": self.audit,
+            "suggestions": self.suggestions,
+            "avoid": self.avoid,
+            "review": self.review,
+            "source": self.source,
+            "target": self.target,
+            "united": self.united,
+            "conditions": self.conditions,
+        }
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(**_with_tuples(stored))
+        return cls(
+            id=stored["id"],
+            kind=stored["kind"],
+            keys=tuple(stored["keys"]),
+            founders=tuple(stored["founders"]),
+            audit=stored["audit"],
+            suggestions=tuple(stored["suggestions"]),
+            avoid=tuple(stored["avoid"]),
+            review=stored["review"],
+            source=stored["source"],
+            target=stored["target"],
+            united=tuple(stored["united"]),
+            conditions=tuple(stored["conditions"]),
+        )
 
 
 def question_for(query: PlannedQuestion, records: list[Record]) -> Question:
@@ -102,7 +129,7 @@ def question_for(query: PlannedQuestion, records: list[Record]) -> Question:
 
 
 def question_id(keys: tuple[str, ...], occasion: object) -> str:
-    """The same question planned twice has the same id, so restocking a queue is idempotent."""
+    """The same question planned twice has the same id, so refilling a queue is idempotent."""
     return blake2b(repr((keys, occasion)).encode(), digest_size=10).hexdigest()
 
 
@@ -122,9 +149,33 @@ class Answer:
     because: tuple[str, ...] = ()
     """The columns that the labeler marked as deciding."""
 
+    def comparisons(self) -> list[tuple[str, str, bool]]:
+        question = self.query
+        return (
+            [] if self.value is None else question.behavior.comparisons(question.keys, self.value)
+        )
+
+    def labels(self) -> list[tuple[str, str]]:
+        question = self.query
+        return [] if self.value is None else question.behavior.labels(question.keys, self.value)
+
+    def shares(self) -> dict[str, float]:
+        return {} if self.value is None else self.query.behavior.shares(self.value)
+
+    def names(self) -> list[str]:
+        return [] if self.value is None else self.query.behavior.names(self.value)
+
     def stored(self) -> dict[str, Any]:
-        query = {**vars(self.query), "suggestions": self.query.suggestions[:1], "conditions": ()}
-        return {**vars(self), "query": query}
+        """Only the first suggestion is kept: an audit is judged by it."""
+        brief = {"suggestions": self.query.suggestions[:1], "conditions": ()}
+        return {
+            "query": self.query.stored() | brief,
+            "value": self.value,
+            "labeler": self.labeler,
+            "time": self.time,
+            "action": self.action,
+            "because": self.because,
+        }
 
     def comparable(self) -> Any:
         """Equal for two answers that say the same."""
@@ -135,46 +186,22 @@ class Answer:
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(**{**_with_tuples(stored), "query": PlannedQuestion.of(stored["query"])})
+        value = stored["value"]
+        return cls(
+            PlannedQuestion.of(stored["query"]),
+            value=tuple(value) if isinstance(value, list) else value,
+            labeler=stored["labeler"],
+            time=stored["time"],
+            action=stored["action"],
+            because=tuple(stored["because"]),
+        )
 
 
 def checked_value(kind: str, value: object, options: Options, shown: Sequence[Record]) -> Value:
     """An answer as it is logged, or an error that says what this kind of question takes."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
-    if value is None:
-        return None
-    if kind == "pair":
-        if not isinstance(value, bool):
-            raise InputError(f"a pair question takes true, false or unsure, not {quoted(value)}")
-        return value
-    if kind == "label":
-        return checked_name(value, options)
-    if kind == "rule":
-        return _checked_shares(value, options)
-    if kind != "grid":
-        raise InputError("an edit takes no answer")
-    if not isinstance(value, list | tuple | set):
-        raise InputError(f"a grid takes the ids that do not belong, or unsure, not {quoted(value)}")
-    keys = {record[ID]: record[KEY] for record in shown[1:] if record}
-    if strangers := [item for item in value if str(item) not in keys]:
-        raise InputError(f"{quoted(strangers[0])} is not among the items to compare in this grid")
-    return tuple(sorted({keys[str(item)] for item in value}))
-
-
-def _checked_shares(value: object, options: Options) -> dict[str, float]:
-    given = {value: 1} if isinstance(value, str) else value
-    if not isinstance(given, Mapping) or not 0 < len(given) <= limits.GROUP_NAMES:
-        raise InputError(f"a rule takes each group's share, as {{name: 0.9}}, not {quoted(value)}")
-    for share in given.values():
-        if isinstance(share, bool) or not isinstance(share, Real) or not 0 <= float(share) <= 1:
-            raise InputError(f"a share is a number from 0 to 1, not {quoted(share)}")
-    shares = {checked_name(name, options): float(share) for name, share in given.items()}
-    if len(set(map(fold, shares))) < len(given):
-        raise InputError("a group is named twice")
-    if (total := sum(shares.values())) > 1.02:
-        raise InputError(f"the shares add up to {total:.0%}")
-    return shares
+    return None if value is None else KINDS[kind].checked(value, options, shown)
 
 
 def checked_columns(names: object, schema: Schema) -> tuple[str, ...]:

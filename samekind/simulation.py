@@ -1,6 +1,5 @@
 """Simulated labelers who answer from a column of true groups."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +16,7 @@ from samekind.data.schema import Schema
 from samekind.errors import InputError, RowError
 from samekind.features import text
 from samekind.features.featurizer import Featurizer
+from samekind.kinds import KINDS
 from samekind.local.learner import Learner
 from samekind.options import Options, fold
 from samekind.questions import Question
@@ -32,18 +32,16 @@ class Team:
 
 def reply(question: Question, truth: Mapping[str, str], noise: float = 0.0, rng: Any = None) -> Any:
     """The true answer, or with probability `noise` another. A rule is judged by its items."""
+
+    def errs() -> bool:
+        return noise > 0 and bool(rng.random() < noise)
+
+    def other(name: str) -> str:
+        others = sorted(set(truth.values()) - {name})
+        return str(rng.choice(others)) if others else name
+
     names = [truth[item] for item in question.items]
-    if question.kind == "rule":
-        return {name: count / len(names) for name, count in Counter(names).items()}
-    slips = [noise > 0 and bool(rng.random() < noise) for _ in names[1:] or names]
-    if question.kind == "grid":
-        verdicts = zip(question.items[1:], names[1:], slips, strict=True)
-        return [item for item, name, slip in verdicts if (name != names[0]) != slip]
-    errs = slips[0]
-    if question.kind == "pair":
-        return (names[0] == names[1]) != errs
-    others = sorted(set(truth.values()) - {names[0]}) if errs else []
-    return str(rng.choice(others)) if others else names[0]
+    return KINDS[question.kind].simulated(question.items, names, errs, other)
 
 
 class Expert:

@@ -1,7 +1,7 @@
 """The bounded core that `Learner` and the learner actor both run."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from typing import Any
 
 import pyarrow as pa
@@ -13,23 +13,28 @@ from samekind.data.items import Record
 from samekind.data.schema import Schema
 from samekind.data.tables import ID, KEY, NOVELTY, SEQ
 from samekind.learning.constraints.neighborhoods import Neighborhood, Neighborhoods
+from samekind.learning.fit import Fit
 from samekind.learning.fitter import Fitter, Prepared, fitted_keys
 from samekind.learning.inference import detrended_ridge
 from samekind.learning.inference.distill import Distiller
-from samekind.learning.inference.posterior import Beliefs
+from samekind.learning.inference.posterior import Posterior
 from samekind.learning.inference.quality import Quality, estimate_quality
 from samekind.learning.inference.training_set import standing_groups
-from samekind.learning.planning.planner import Situation, plan
-from samekind.learning.rating import Rater
-from samekind.learning.refresh import TEAM, Schedule
+from samekind.learning.methods import Methods
+from samekind.learning.planning.candidates import PlanInput
+from samekind.learning.planning.planner import plan
+from samekind.learning.refresh import Counts, Refresher
 from samekind.learning.representation.working_set import WorkingSet
-from samekind.learning.strategies.base import Scene
-from samekind.model.hierarchy import Family
+from samekind.learning.strategies.base import BoundStrategy, StrategyContext
+from samekind.model.hierarchy import LabelTree
 from samekind.model.model import Model
-from samekind.model.summary import CAPACITY, NOVEL
+from samekind.model.summary import NOVEL, WORKING_SET_ROWS
 from samekind.options import UNASSIGNED, Options
 from samekind.questions import Answer, PlannedQuestion
 from samekind.results.assignments import VIEW
+
+_OFFERED = 512
+"""The items of so many open questions, and of as many planned ones, outlast a refresh."""
 
 
 class Core:
@@ -45,73 +50,69 @@ class Core:
         options: Options,
         stored_items: Callable[[], Iterable[pa.Table]],
         background: Executor | None = None,
+        methods: Methods | None = None,
     ) -> None:
-        self.options = options
-        self.schema = Schema()
-        self.hoods = Neighborhoods()
+        self.options, self.schema = options, Schema()
+        self.neighborhoods = Neighborhoods()
         self.ids: dict[str, str] = {}
         """The id of each answered item, by key."""
         self.seen = 0
         """The highest sequence number observed, plus one."""
-        self.resting = False
-        """Set while nobody asks or answers. The growth of the stream then brings no refresh."""
-        self._stored_items, self._background = stored_items, background
-        self._coming: tuple[Future[Prepared], set[str]] | None = None
-        """A refresh that is under way, and the keys of its working set."""
+        self.refresher = Refresher(background)
+        self.methods = methods or Methods.of(options)
+        self._stored_items = stored_items
         self._working = WorkingSet(options.seed)
-        self._fitter = Fitter(options, self.hoods)
-        self._beliefs: Beliefs | None = None
-        self._rater: Rater | None = None
+        self._fitter = Fitter(options, self.methods, self.neighborhoods)
         self._memory: dict[str, Any] = {}
-        self._model: Model | None = None
+        self._fit: Fit | None = None
+        self._revision = 0
         self._distiller: Distiller | None = None
         self._loss = 0.0
         self._shown: set[str] = set()
         self._offered: list[PlannedQuestion] = []
         self._unheld: list[Record] = []
-        self._stale = self._must_refresh = False
-        self._schedule = Schedule()
-        self._seen_when_drained = self._team = 0
+        self._seen_when_drained = 0
 
     def configure(self, options: Options, schema: Schema) -> None:
-        self._stale |= options != self.options
+        self._revision += options != self.options
         self.options, self.schema = options, schema
 
     def observe(self, candidates: pa.Table) -> None:
         """Take a scorer's summary."""
         self._working.offer(candidates, self.schema)
         self.seen = max(self.seen, pc.max(candidates[SEQ]).as_py() + 1)
-        self._schedule.arrived += len(candidates)
-        self._schedule.novel += int((candidates[NOVELTY].to_numpy() > NOVEL).sum())
-        self._model = None
-        if len(self._working) > 3 * CAPACITY:
-            self.held()
+        novel = int((candidates[NOVELTY].to_numpy() > NOVEL).sum())
+        self.refresher.note_arrivals(len(candidates), novel)
+        if len(self._working) > 3 * WORKING_SET_ROWS:
+            self.working_table()
 
     def absorb(self, answer: Answer, records: Iterable[Record]) -> None:
         """`records` are the answer's items, less any that have been deleted."""
+        refresher = self.refresher
         for record in records:
             key = record[KEY]
-            held = self._beliefs and key in self._beliefs.space.row_of
-            if key not in self.ids and not (held and (not self._coming or key in self._coming[1])):
+            held = self._fit and key in self._fit.posterior.space.row_of
+            stays = not refresher.is_under_way or key in refresher.coming_keys
+            if key not in self.ids and not (held and stays):
                 self._unheld.append(record)
-                # A review can go on for thousands of items, each of which changes little.
-                self._must_refresh |= not answer.query.review
-                self._schedule.arrived += 1
+                refresher.note_arrivals(1)
+                if not answer.query.review:
+                    refresher.demand()
             self.ids[key] = record[ID]
-        self.hoods.absorb(answer)
-        self._stale, self._model = True, None
+        self.neighborhoods.absorb(answer)
+        self._revision += 1
 
-    def held(self) -> pa.Table | None:
+    def working_table(self) -> pa.Table | None:
         """The working set, or None while it is empty."""
         if self._unheld:
             self._working.offer(tables.from_plain(self._unheld), self.schema)
             self._unheld = []
         if not len(self._working):
             return None
-        pinned = self._shown.union(fitted_keys(self.hoods, self.ids))
-        if self._beliefs is not None:
+        pinned = self._shown.union(fitted_keys(self.neighborhoods, self.ids))
+        if self._fit is not None:
             # Arrivals may have pushed out an item that was asked about only afterwards.
-            space = self._beliefs.space
+            space = self._fit.posterior.space
             if lost := [space.row_of[k] for k in pinned - self._working.keys if k in space.row_of]:
                 self._working.offer(space.items.take(sorted(lost)), self.schema)
         return self._working.settled(self.schema, pinned, self.ids)
@@ -119,16 +120,16 @@ class Core:
     def forget(self, ids: Collection[str], before: int, keys: Collection[str]) -> None:
         """Drop these ids, all items before a sequence number, and these answered items."""
         self.ids = {key: item for key, item in self.ids.items() if key not in keys}
-        self._stale, self._model = True, None
-        if (held := self.held()) is not None:
+        if (held := self.working_table()) is not None:
             gone = pc.is_in(held[ID], pa.array(list(ids), pa.string())).to_numpy()
             self._working.remove(gone | (held[SEQ].to_numpy() < before))
-            self._beliefs = self._coming = None
+        self._fit = None
+        self.refresher.demand()
 
     def snapshot(self) -> dict[str, Any]:
         """What the answer log does not hold."""
         kept = {"seen": self.seen, "change": self._fitter.drift.change, "strategy": self._memory}
-        return {"working": self.held(), **kept}
+        return {"working": self.working_table(), **kept}
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         if snapshot["working"] is not None:
@@ -136,56 +137,33 @@ class Core:
         self.seen, self._fitter.drift.change = snapshot["seen"], snapshot["change"]
         self._memory = snapshot["strategy"]
 
-    def is_outgrown(self) -> bool:
-        return self._schedule.is_outgrown(self.seen, self._team)
-
-    def _refresh_is_due(self) -> bool:
-        if self._beliefs is None or self._must_refresh:
-            return True
-        counts = len(self.hoods.answers), self.hoods.marks.total(), self._team
-        due = self._schedule.is_outdated(*counts) or (self.is_outgrown() and not self.resting)
-        return due and not self._coming
-
-    def beliefs(self) -> Beliefs | None:
+    def fit(self) -> Fit | None:
         """None while there are no items."""
-        prepared = None
-        if self._refresh_is_due():
-            prepared = self._prepared()
-        elif self._coming and (self._coming[0].done() or not self._serves_a_team()):
-            prepared, self._coming = self._coming[0].result(), None
-        if prepared is not None:
-            self._beliefs = self._fitter.refresh(self.options, prepared, self.ids)
-            self._model = None
-        elif self._stale and self._beliefs is not None:
-            self._beliefs = self._fitter.update(self.options, self._beliefs, self.ids)
-        self._stale = False
-        return self._beliefs
+        if (prepared := self._refreshed()) is not None:
+            self._set_fit(self._fitter.refresh(self.options, prepared, self.ids))
+        elif self._fit is not None and self._fit.revision != self._revision:
+            self._set_fit(self._fitter.update(self.options, self._fit.posterior, self.ids))
+        return self._fit
 
-    def _serves_a_team(self) -> bool:
-        return self._background is not None and self._team >= TEAM
+    def _set_fit(self, posterior: Posterior) -> None:
+        context = StrategyContext(posterior, self.options.seed, self._memory)
+        names = list(map(self.neighborhoods.group_id, posterior.training.groups))
+        self._fit = Fit(self._revision, BoundStrategy(self.methods.strategy, context), names)
 
-    def _prepared(self) -> Prepared | None:
-        """Start a refresh. None if there are no items, or if it goes on in the background."""
-        if (held := self.held()) is None:
+    def _refreshed(self) -> Prepared | None:
+        explanations = self.neighborhoods.tally.explanations.total()
+        now = Counts(self.seen, len(self.neighborhoods.answers), explanations)
+        if not self.refresher.is_due(now):
+            return self.refresher.finished()
+        if (held := self.working_table()) is None:
             return None
         self._working.age()
         prepare = self._fitter.preparation(self.options, self.schema, held, self.ids)
-        # Questions from a working set much smaller than the next would be about a mere prefix.
-        serves = self._beliefs and 2 * len(self._beliefs.space) > len(held)
-        can_wait = serves and self._serves_a_team() and not self._must_refresh
-        self._schedule = Schedule(self.seen, len(self.hoods.answers), self.hoods.marks.total())
-        self._coming, self._must_refresh = None, False
-        if not (can_wait and self._background):
-            return prepare()
-        self._coming = self._background.submit(prepare), self._working.keys
-        return None
+        old_rows = len(self._fit.posterior.space) if self._fit else 0
+        return self.refresher.start(prepare, now, self._working.keys, old_rows)
 
-    def _rater_of(self, beliefs: Beliefs) -> Rater:
-        if self._rater is None or self._rater.scene.beliefs is not beliefs:
-            self._rater = Rater(
-                self.options.strategy, Scene(beliefs, self.options.seed, self._memory)
-            )
-        return self._rater
+    def posterior(self) -> Posterior | None:
+        return None if (fit := self.fit()) is None else fit.posterior
 
     @property
     def features_used(self) -> Mask | None:
@@ -195,31 +173,34 @@ class Core:
         self, count: int, pending: Sequence[PlannedQuestion], labelers: int = 1
     ) -> list[PlannedQuestion]:
         """The best `count` questions, given those that are open. Fewer if there are no more."""
-        self._team = max(len(pending), labelers)
+        self.refresher.team = max(len(pending), labelers)
         # The last plan is still on offer, so its items must outlast a refresh too.
-        self._shown = {key for query in (*pending[-512:], *self._offered) for key in query.keys}
+        self._shown = {
+            key for query in (*pending[-_OFFERED:], *self._offered) for key in query.keys
+        }
         if not count or self.is_good_enough():
             return []
         self._refill()
         queries = self._planned(count, pending)
-        enough = 1 if self._serves_a_team() else count
-        if len(queries) < enough and (self._schedule.arrived or self._coming):
-            self._must_refresh = True
+        enough = 1 if self.refresher.serves_a_team else count
+        if len(queries) < enough and self.refresher.has_more:
+            self.refresher.demand()
             queries = self._planned(count, pending)
         self._shown.update(key for query in queries for key in query.keys)
-        self._offered = queries[:512]
+        self._offered = queries[:_OFFERED]
         return queries
 
     def is_settled(self, query: PlannedQuestion) -> bool:
         """Whether other answers have made this question pointless. A check never is."""
-        known = query.kind != "rule" and all(key in self.hoods.of for key in query.keys)
+        by_node = self.neighborhoods.by_node
+        known = not query.conditions and all(key in by_node for key in query.keys)
         if query.avoid or not known:
-            return not self.hoods.flagged.isdisjoint(query.keys)
-        other = self.hoods.of[query.partner]
-        if query.kind == "label":
+            return not self.neighborhoods.flagged.isdisjoint(query.keys)
+        other = by_node[query.partner]
+        if not query.behavior.compares:
             return other.name is not None
-        hoods = (self.hoods.of[key] for key in query.subjects)
-        return all(hood is other or hood.is_apart_from(other) for hood in hoods)
+        subjects = (by_node[key] for key in query.subjects)
+        return all(subject is other or subject.is_apart_from(other) for subject in subjects)
 
     def is_good_enough(self) -> bool:
         target = self.options.target_quality
@@ -227,80 +208,89 @@ class Core:
         return quality is not None and quality.low >= (target or 1)
 
     def _refill(self) -> None:
-        beliefs = self.beliefs() if len(self.ids) > CAPACITY // 2 else None
-        if beliefs is None or not len(beliefs.space) < self.seen != self._seen_when_drained:
+        posterior = self.posterior() if len(self.ids) > WORKING_SET_ROWS // 2 else None
+        if posterior is None or not len(posterior.space) < self.seen != self._seen_when_drained:
             return
-        if sum(key not in self.ids for key in beliefs.space.keys) < CAPACITY // 8:
-            known = pa.array([*self.ids.values(), *beliefs.space.items[ID].to_pylist()])
+        if sum(key not in self.ids for key in posterior.space.keys) < WORKING_SET_ROWS // 8:
+            known = pa.array([*self.ids.values(), *posterior.space.items[ID].to_pylist()])
             if self._working.refill(self._stored_items(), known, self.schema):
-                self._must_refresh = True
+                self.refresher.demand()
             else:
                 self._seen_when_drained = self.seen
 
     def _planned(self, count: int, pending: Sequence[PlannedQuestion]) -> list[PlannedQuestion]:
-        if (beliefs := self.beliefs()) is None:
+        if (fit := self.fit()) is None:
             return []
-        watched = self._fitter.drift.watched(beliefs.space.seqs)
-        leaving = set(beliefs.space.keys) - self._coming[1] if self._coming else set()
-        state = Situation(
-            self.options, self.hoods, self._rater_of(beliefs), pending, watched, leaving
+        space, refresher = fit.posterior.space, self.refresher
+        given = PlanInput(
+            self.options,
+            self.neighborhoods,
+            fit.strategy,
+            self.methods.batch_rule,
+            pending,
+            self._fitter.drift.watched(space.seqs),
+            set(space.keys) - refresher.coming_keys if refresher.is_under_way else set(),
         )
-        return plan(state, count)
+        return plan(given, count)
 
     def records(self, keys: Sequence[str]) -> list[Record]:
         """The items of questions that were just planned."""
-        if self._beliefs is None or not keys:
+        if self._fit is None or not keys:
             return []
-        space = self._beliefs.space
+        space = self._fit.posterior.space
         return items.records(space.items.take([space.row_of[key] for key in keys]), self.schema)
 
     def model(self) -> Model | None:
         """None while there is no group."""
-        beliefs = self.beliefs() if self.hoods.groups else None
-        if self._model is None and beliefs is not None and beliefs.evidence.groups:
-            names = [self.hoods.group_id(group) for group in beliefs.evidence.groups]
+        fit = self.fit() if self.neighborhoods.groups else None
+        if fit is None or not fit.names:
+            return None
+        if fit.model is None or fit.model[0] != self.seen:
             latest = self._working.latest(detrended_ridge.WINDOW, self.schema)
-            if self._distiller is None or self._distiller.space is not beliefs.space:
-                self._distiller = Distiller(beliefs.space)
-            rater = self._rater_of(beliefs)
-            self._model, self._loss = self._distiller.distill(rater, names, self.options, latest)
-        return self._model
+            if self._distiller is None or self._distiller.space is not fit.posterior.space:
+                self._distiller = Distiller(fit.posterior.space)
+            model, self._loss = self._distiller.distill(
+                fit.posterior, fit.strategy.acquisition, fit.names, self.options, latest
+            )
+            fit.model = self.seen, model
+        return fit.model[1]
 
     def view(self) -> pa.Table:
-        """What overrides the model: the answers, then the beliefs about the working set."""
-        beliefs = self.beliefs() if self.hoods.groups else None
+        """What overrides the model: the answers, then the posterior of the working set."""
+        fit = self.fit() if self.neighborhoods.groups else None
         rows: dict[str, tuple[Any, ...]] = {}
-        if beliefs is not None and beliefs.evidence.groups:
-            names = [self.hoods.group_id(group) for group in beliefs.evidence.groups]
-            family, ids = Family.of(names, self.options.hierarchy), beliefs.space.items[ID]
-            found = family.fall_back(beliefs.best, beliefs.confidence, beliefs.probabilities.T)
-            columns = beliefs.space.keys, ids.to_pylist(), *(part.tolist() for part in found)
+        if fit is not None and fit.names:
+            posterior, tree = fit.posterior, LabelTree.of(fit.names, self.options.hierarchy)
+            found = tree.fall_back(posterior.best, posterior.confidence, posterior.probabilities.T)
+            ids = posterior.space.items[ID]
+            columns = posterior.space.keys, ids.to_pylist(), *(part.tolist() for part in found)
             for key, item, best, sure in zip(*columns, strict=True):
-                rows[key] = (item, key, family.names[best], sure, "model")
-        settled = [(self.hoods.group_id(group), keys) for group, keys in self.groups().items()]
-        for name, keys in (*settled, (UNASSIGNED, self.hoods.flagged & self.ids.keys())):
+                rows[key] = (item, key, tree.names[best], sure, "model")
+        settled = [(self.neighborhoods.group_id(g), keys) for g, keys in self.groups().items()]
+        for name, keys in (*settled, (UNASSIGNED, self.neighborhoods.flagged & self.ids.keys())):
             rows.update({key: (self.ids[key], key, name, 1.0, "answer") for key in keys})
         return tables.from_tuples(rows.values(), VIEW)
 
     def quality(self) -> Quality | None:
-        if not self.hoods.groups or (beliefs := self.beliefs()) is None:
+        if not self.neighborhoods.groups or (posterior := self.posterior()) is None:
             return None
-        evidence, size = beliefs.evidence, len(beliefs.space)
-        placed = {key for group in evidence.groups for key in group.members if key in self.ids}
-        unsettled = beliefs.space.sampled & [key not in placed for key in beliefs.space.keys]
-        total = self.seen if size == CAPACITY else size
+        training, size = posterior.training, len(posterior.space)
+        placed = {key for group in training.groups for key in group.members if key in self.ids}
+        unsettled = posterior.space.sampled & [key not in placed for key in posterior.space.keys]
+        total = self.seen if size == WORKING_SET_ROWS else size
         return estimate_quality(
-            beliefs.confidence[unsettled],
+            posterior.confidence[unsettled],
             min(1.0, len(placed) / total),
-            list(self.hoods.answers.values()),
-            evidence.slip,
+            self.neighborhoods.tally,
+            len(self.neighborhoods.answers),
+            training.error_rate,
             self._loss * (1 - size / total),
         )
 
     def groups(self) -> dict[Neighborhood, list[str]]:
         """The groups that have an item or a share of one, with the keys of their members."""
-        standing = standing_groups(self.hoods, self.options.expected_groups())
+        standing = standing_groups(self.neighborhoods, self.options.expected_groups())
         members = {group: [key for key in group.members if key in self.ids] for group in standing}
-        soft = (shares for key, shares in self.hoods.soft_labels().items() if key in self.ids)
+        soft = (shares for k, shares in self.neighborhoods.soft_labels().items() if k in self.ids)
         shared = {group for shares in soft for group, share in shares.items() if share}
         return {group: keys for group, keys in members.items() if keys or group in shared}

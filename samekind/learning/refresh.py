@@ -1,30 +1,107 @@
-"""When the working set's scaling, metric and graph are due to be made anew."""
+"""When the working set's scaling, metric and graph are made anew, and on which thread."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from typing import NamedTuple
 
-TEAM = 12
+from samekind.learning.fitter import Prepared
+
+LARGE_TEAM = 12
 """From this many open questions or labelers on, fresh ones matter less than that nobody waits."""
 _GROWTH, _TEAM_GROWTH = 1.25, 2
+"""By this factor the stream may outgrow its sample."""
+_FIRST_ANSWERS, _FIRST_EXPLANATIONS = 32, 3
+"""Fewer say too little about the columns. After these, each doubling brings a refresh."""
+_NOVEL_ITEMS = 3
+"""So many novel arrivals may be a new kind, and not mere outliers."""
+_WAIT, _NOVEL_WAIT = (8, 10), (2, 50)
+"""Arrivals wait for so many answers, or for one in so many of all answers if that is more."""
+_SMALL_TEAM, _ROUNDS = 8, 20
+"""Each labeler beyond a small team gives so many answers between two refreshes."""
 
 
-@dataclass
-class Schedule:
-    """By counts alone, so that the cost per item and per answer stays flat."""
-
+class Counts(NamedTuple):
     seen: int = 0
+    """The length of the stream."""
     answers: int = 0
-    marks: int = 0
-    """The counts at the last refresh."""
-    arrived: int = 0
-    novel: int = 0
-    """Candidates since then, and how many of them were far from the model."""
+    explanations: int = 0
 
-    def is_outgrown(self, seen: int, team: int) -> bool:
-        return self.arrived > 0 and seen >= self.seen * (_TEAM_GROWTH if team >= TEAM else _GROWTH)
 
-    def is_outdated(self, answers: int, marks: int, team: int) -> bool:
-        if answers >= max(32, 2 * self.answers) or marks >= max(3, 2 * self.marks):
+class Refresher:
+    """Goes by counts alone, so that the cost per item and per answer stays flat.
+
+    With `background`, a large team goes on with the old working set while the next is prepared.
+    """
+
+    def __init__(self, background: Executor | None) -> None:
+        self.team = 0
+        """The labelers or open questions, whichever are more."""
+        self.idle = False
+        """Set while nobody asks or answers. The growth of the stream then brings no refresh."""
+        self.coming_keys: set[str] = set()
+        """The items of the working set that is being prepared."""
+        self._background = background
+        self._coming: Future[Prepared] | None = None
+        self._last, self._demanded = Counts(), True
+        self._arrived = self._novel = 0
+
+    @property
+    def serves_a_team(self) -> bool:
+        return self._background is not None and self.team >= LARGE_TEAM
+
+    @property
+    def is_under_way(self) -> bool:
+        return self._coming is not None
+
+    @property
+    def has_more(self) -> bool:
+        """Whether a refresh would bring other items."""
+        return self._arrived > 0 or self.is_under_way
+
+    def note_arrivals(self, count: int, novel: int = 0) -> None:
+        self._arrived += count
+        self._novel += novel
+
+    def demand(self) -> None:
+        """Have the next result wait for a refresh."""
+        self._demanded = True
+
+    def is_outgrown(self, seen: int) -> bool:
+        growth = _TEAM_GROWTH if self.team >= LARGE_TEAM else _GROWTH
+        return self._arrived > 0 and seen >= self._last.seen * growth
+
+    def is_due(self, now: Counts) -> bool:
+        if self._demanded:
             return True
-        wait = max(2, self.answers // 50) if self.novel >= 3 else max(8, self.answers // 10)
-        # A large team goes through several rounds between two refreshes.
-        return self.arrived > 0 and answers - self.answers >= max(wait, 20 * (team - 8))
+        due = self._is_outdated(now) or (self.is_outgrown(now.seen) and not self.idle)
+        return due and not self.is_under_way
+
+    def _is_outdated(self, now: Counts) -> bool:
+        last = self._last
+        if now.answers >= max(_FIRST_ANSWERS, 2 * last.answers):
+            return True
+        if now.explanations >= max(_FIRST_EXPLANATIONS, 2 * last.explanations):
+            return True
+        least, one_in = _NOVEL_WAIT if self._novel >= _NOVEL_ITEMS else _WAIT
+        wait = max(least, last.answers // one_in, _ROUNDS * (self.team - _SMALL_TEAM))
+        return self._arrived > 0 and now.answers - last.answers >= wait
+
+    def start(
+        self, prepare: Callable[[], Prepared], now: Counts, keys: set[str], old_rows: int
+    ) -> Prepared | None:
+        """The result, or None if it is being prepared in the background."""
+        # Questions from a working set much smaller than the next would be about a mere prefix.
+        can_wait = 2 * old_rows > len(keys) and self.serves_a_team and not self._demanded
+        self._last, self._arrived, self._novel = now, 0, 0
+        self._coming, self._demanded = None, False
+        if not (can_wait and self._background):
+            return prepare()
+        self._coming, self.coming_keys = self._background.submit(prepare), keys
+        return None
+
+    def finished(self) -> Prepared | None:
+        """What the background has prepared. Only a large team does not wait for it."""
+        if self._coming is None or (self.serves_a_team and not self._coming.done()):
+            return None
+        coming, self._coming = self._coming, None
+        return coming.result()

@@ -9,12 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from samekind import registry
 from samekind._util import codec
 from samekind.data import items, tables
 from samekind.data.schema import Schema, checked_ids
 from samekind.data.tables import ID, SEQ
+from samekind.errors import InputError
 from samekind.features import text
 from samekind.learning.core import Core
+from samekind.learning.methods import Methods
 from samekind.learning.reporting.status import report
 from samekind.local.queue import LocalQueue
 from samekind.model.model import Model, predictions, required, scored
@@ -32,10 +35,13 @@ from samekind.questions import (
 from samekind.results import answer_log, assignments
 
 _PART_BYTES = 16 << 20
+_OWN = "(your own)"
+"""Stands in the options for a method that was given as an object, which cannot be saved."""
 
 
 class Learner(Project):
-    """Takes the options that `docs/reference.md` lists.
+    """Takes the options that `docs/reference.md` lists. Here `strategy` may also be a function
+    `rate(probabilities, features)`, and `estimator` a scikit-learn classifier.
 
     >>> learner = Learner(ask="label")
     >>> ids = learner.add([{"size": size} for size in (1.0, 1.2, 1.1, 8.0, 8.3, 8.1)])
@@ -51,7 +57,9 @@ class Learner(Project):
         self.labeler = labeler
         """Whom the next answers are credited to."""
         self._clock = clock
-        self._core = Core(Options.of(**options), self._batches)
+        own = {k: v for k, v in options.items() if k in registry.GROUPS and not _is_name(v)}
+        checked = Options.of(**options | dict.fromkeys(own, _OWN))
+        self._core = Core(checked, self._batches, methods=Methods.of(checked, own))
         self._queue = LocalQueue()
         self._parts: list[tuple[float, pa.Table]] = []
         self._unobserved: list[pa.Table] = []
@@ -86,7 +94,7 @@ class Learner(Project):
         """Do for the added rows what the service's scorers do."""
         core = self._core
         if self._unobserved:
-            model, held = core.model(), core.held() if self._has_own_ids else None
+            model, held = core.model(), core.working_table() if self._has_own_ids else None
             watched = None if held is None else held[ID].combine_chunks()
             for table in _regrouped(self._unobserved):
                 core.observe(
@@ -209,9 +217,15 @@ class Learner(Project):
             file.write(codec.pack("learner", state))
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
+    def load(cls, path: str | Path, **methods: Any) -> Self:
+        """A strategy or an estimator of your own is not in the file: give it again."""
         state = codec.unpack("learner", Path(path).read_bytes())
-        learner, schema = cls(**state["options"]), Schema.from_json(state["schema"])
+        for option in registry.GROUPS:
+            if state["options"].get(option) == _OWN and option not in methods:
+                raise InputError(f"this learner had your own {option}: load it with {option}=...")
+        for option in methods.keys() - registry.GROUPS:
+            raise InputError(f"load takes only methods; set {option} with configure")
+        learner, schema = cls(**state["options"] | methods), Schema.from_json(state["schema"])
         learner._parts = [(added, table) for added, table in state["parts"]]
         learner._next_seq, learner._has_own_ids = state["next_seq"], state["has_own_ids"]
         learner._queue = queue = LocalQueue.of(state["queue"])
@@ -224,6 +238,10 @@ class Learner(Project):
             schema, learner.options.id_column, model, state["view"]
         )
         return learner
+
+
+def _is_name(method: object) -> bool:
+    return method is None or isinstance(method, str)
 
 
 def _regrouped(parts: list[pa.Table]) -> Iterator[pa.Table]:

@@ -77,7 +77,7 @@ class LocalQueue:
         return keys
 
     def stored(self) -> dict[str, Any]:
-        queries = [vars(query) for query in self.queries.values()]
+        queries = [query.stored() for query in self.queries.values()]
         log = [answer.stored() for answer in self.log]
         return {"queries": queries, "records": self.records, "times": self.issue_times, "log": log}
 

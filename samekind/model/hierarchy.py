@@ -28,14 +28,14 @@ def branches(names: Sequence[str]) -> dict[tuple[str, ...], list[int]]:
     return {parent: places for parent, places in under.items() if len(places) > 1}
 
 
-class Family(NamedTuple):
+class LabelTree(NamedTuple):
     names: list[str]
     """The groups, then their parents, deepest first."""
     holds: Floats
     """(parents, groups)"""
 
     @classmethod
-    def of(cls, groups: list[str], enabled: bool) -> "Family":
+    def of(cls, groups: list[str], enabled: bool) -> "LabelTree":
         found = sorted(branches(groups if enabled else []).items(), key=lambda b: -len(b[0]))
         holds, names = np.zeros((len(found), len(groups)), np.float32), list(groups)
         for line, (parent, places) in zip(holds, found, strict=True):

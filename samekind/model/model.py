@@ -10,17 +10,16 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from samekind._util import codec
+from samekind._util import codec, linalg
 from samekind._util.arrays import Floats, Indices
 from samekind.data import items, tables
 from samekind.data.tables import CONFIDENCE, GROUP, NOVELTY, RATING, SEQ
 from samekind.errors import NotFoundError, RowError
 from samekind.features import text
 from samekind.features.featurizer import Featurizer
-from samekind.learning import geometry
-from samekind.model import acquisition
-from samekind.model.hierarchy import Family
-from samekind.model.summary import lots
+from samekind.model.acquisition import Acquisition, Rows, restored
+from samekind.model.hierarchy import LabelTree
+from samekind.model.summary import sample_priority
 from samekind.options import UNASSIGNED
 
 _CHUNK_VALUES = 1 << 19
@@ -55,10 +54,10 @@ class Model:
     knots: Indices
     offsets: Floats
     """(knots + 1, groups): the intercepts for the items up to each knot, then for all later."""
-    familiarity: float
+    p_known_group: float
     """The chance that an item is of a known group at all."""
     hierarchy: bool
-    formula: acquisition.Formula | None
+    acquisition: Acquisition | None
     """How the project's strategy rates an item. None rates it by its doubt."""
 
     def __repr__(self) -> str:
@@ -96,24 +95,24 @@ class Model:
         for odds, distances, features in self._chunks(table):
             chunk, total = slice(start, start := start + len(features)), odds.sum(0)
             # The best group has odds of exactly 1. This is much quicker than argmax down columns.
-            leaf, sure = ((odds == 1) * ranks).max(0), self.familiarity / total
-            best[chunk], confidence[chunk] = self._family.fall_back(leaf, sure, odds)
+            leaf, sure = ((odds == 1) * ranks).max(0), self.p_known_group / total
+            best[chunk], confidence[chunk] = self._label_tree.fall_back(leaf, sure, odds)
             if rated:
                 novelty[chunk], rating[chunk] = self._novelty(distances, features), 1 - sure
-            if rated and self.formula is not None:
+            if rated and self.acquisition is not None:
                 points = features @ self.projection
-                points = geometry.unit_rows(points) if self.spherical else points
-                drawn = lots(table[SEQ][chunk].to_numpy(), len(self.prototypes))
-                rating[chunk] = self.formula(acquisition.Rows(points, (odds / total).T, drawn))
+                points = linalg.unit_rows(points) if self.spherical else points
+                drawn = sample_priority(table[SEQ][chunk].to_numpy(), len(self.prototypes))
+                rating[chunk] = self.acquisition(Rows(features, points, (odds / total).T, drawn))
         found = {
-            GROUP: pa.array(self._family.names, pa.string()).take(best),
+            GROUP: pa.array(self._label_tree.names, pa.string()).take(best),
             CONFIDENCE: confidence,
         }
         return found | {NOVELTY: novelty, RATING: rating} if rated else found
 
     @cached_property
-    def _family(self) -> Family:
-        return Family.of(self.groups, self.hierarchy)
+    def _label_tree(self) -> LabelTree:
+        return LabelTree.of(self.groups, self.hierarchy)
 
     def _novelty(self, distances: Floats, features: Floats) -> Floats:
         """A new kind may differ just where the known ones do not, so that part is measured."""
@@ -186,13 +185,13 @@ class Model:
 
     def to_bytes(self) -> bytes:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        fields["formula"] = self.formula and acquisition.stored(self.formula)
+        fields["acquisition"] = self.acquisition and self.acquisition.stored()
         return codec.pack("model", {**fields, "featurizer": self.featurizer.stored()})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         fields = codec.unpack("model", data)
-        fields["formula"] = fields["formula"] and acquisition.restored(fields["formula"])
+        fields["acquisition"] = fields["acquisition"] and restored(fields["acquisition"])
         return cls(**{**fields, "featurizer": Featurizer.of(fields["featurizer"])})
 
     def save(self, path: str | Path) -> None:

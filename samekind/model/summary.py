@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from samekind._util.arrays import Floats, Indices
 from samekind.data.tables import CONFIDENCE, GROUP, ID, NOVELTY, RATING, SEQ
 
-CAPACITY = 4096
+WORKING_SET_ROWS = 4096
 """Rows in the working set."""
 RECENT = 256
 NOVEL = 4.0
@@ -16,7 +16,7 @@ _NOTABLE = 16
 _HORIZON = 2.0**15
 
 
-def lots(seqs: Indices, seed: int) -> Floats:
+def sample_priority(seqs: Indices, seed: int) -> Floats:
     """Each item's lot: those with the lowest are the sample, in whatever order they are merged.
 
     The sample is even over the first tens of thousands of items. After that an item's chance
@@ -38,11 +38,11 @@ def summarize(scored: pa.Table, seed: int, watched: pa.Array | None) -> pa.Table
     `scored` has the items with the model's columns.
     """
     seqs = scored[SEQ].to_numpy()
-    drawn = lots(seqs, seed)
+    drawn = sample_priority(seqs, seed)
     mass = _HORIZON / 1.5 * ((1 + (seqs.max() + 1) / _HORIZON) ** 1.5 - 1)
-    candidates = np.flatnonzero(drawn < 1.2 * CAPACITY / mass)
+    candidates = np.flatnonzero(drawn < 1.2 * WORKING_SET_ROWS / mass)
     keep = np.zeros(len(seqs), bool)
-    keep[candidates[lowest(drawn[candidates], CAPACITY)]] = True
+    keep[candidates[lowest(drawn[candidates], WORKING_SET_ROWS)]] = True
     keep[lowest(-seqs, RECENT)] = True
     keep[lowest(-scored[RATING].to_numpy(), _NOTABLE)] = True
     keep[lowest(-scored[NOVELTY].to_numpy(), _NOTABLE)] = True

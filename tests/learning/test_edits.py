@@ -23,10 +23,10 @@ def edit(kind, keys="", source="", target="", name=True, united=""):
     )
 
 
-def items(hoods):
+def items(neighborhoods):
     found = {
         name: "".join(sorted(k for k in keys if "~" not in k))
-        for name, keys in groups(hoods).items()
+        for name, keys in groups(neighborhoods).items()
     }
     return {name: keys for name, keys in found.items() if keys}
 
@@ -41,16 +41,16 @@ def test_moving_the_item_that_others_joined_through_moves_only_it():
 
 
 def test_a_split_leaves_the_id_behind_and_the_two_apart():
-    hoods = derived(*STARS, edit("move", "ab", source="a"))
-    assert items(hoods) == {"group-1": "c", "group-2": "xy", "group-3": "ab"}
-    assert hoods.of["a"].is_apart_from(hoods.of["c"])
+    neighborhoods = derived(*STARS, edit("move", "ab", source="a"))
+    assert items(neighborhoods) == {"group-1": "c", "group-2": "xy", "group-3": "ab"}
+    assert neighborhoods.by_node["a"].is_apart_from(neighborhoods.by_node["c"])
 
 
 def test_a_merge_outweighs_earlier_answers_and_raises_no_conflict():
-    hoods = derived(
+    neighborhoods = derived(
         *STARS, said("b", False, "y"), edit("merge", source="x", target="a", united="abcxy")
     )
-    assert (items(hoods), hoods.conflicts()) == ({"group-1": "abcxy"}, [])
+    assert (items(neighborhoods), neighborhoods.conflicts()) == ({"group-1": "abcxy"}, [])
 
 
 def test_names_can_be_changed_and_merged():
@@ -77,9 +77,18 @@ EDITS = st.one_of(
 
 @given(st.lists(ANSWERS | EDITS, max_size=20), st.randoms())
 def test_any_answers_and_edits_can_be_undone_in_any_order(log, random):
-    hoods = derived(*log)
+    neighborhoods = derived(*log)
     for answer in random.sample(log, len(log)):
-        assert all(node in hood.nodes() for node, hood in hoods.of.items())
-        assert set(hoods.groups.values()) == {hood for hood in hoods.of.values() if hood.number}
-        hoods.absorb(undone(answer))
-    assert not (hoods.of or hoods.groups or hoods.overruled or hoods.flagged)
+        assert all(
+            node in neighborhood.nodes() for node, neighborhood in neighborhoods.by_node.items()
+        )
+        assert set(neighborhoods.groups.values()) == {
+            neighborhood for neighborhood in neighborhoods.by_node.values() if neighborhood.number
+        }
+        neighborhoods.absorb(undone(answer))
+    assert not (
+        neighborhoods.by_node
+        or neighborhoods.groups
+        or neighborhoods.overruled
+        or neighborhoods.flagged
+    )

@@ -92,7 +92,7 @@ def test_a_stored_model_rates_new_rows_by_the_strategy(strategy):
     ratings = stored.score(rows, rated=True)[RATING]
     np.testing.assert_array_equal(ratings, own.score(rows, rated=True)[RATING])
     assert ratings.min() >= 0 < ratings.std()
-    assert (stored.formula is None) == (strategy == "auto")
+    assert (stored.acquisition is None) == (strategy == "auto")
 
 
 def test_a_summary_holds_what_the_strategy_rates_highest():

@@ -25,18 +25,20 @@ def undone(answer):
 
 
 def derived(*log):
-    hoods = Neighborhoods()
+    neighborhoods = Neighborhoods()
     for answer in log:
-        hoods.absorb(answer)
-    return hoods
+        neighborhoods.absorb(answer)
+    return neighborhoods
 
 
-def groups(hoods):
-    return {hoods.group_id(group): set(group.members) for group in hoods.groups.values()}
+def groups(neighborhoods):
+    return {
+        neighborhoods.group_id(group): set(group.members) for group in neighborhoods.groups.values()
+    }
 
 
-def sets(hoods):
-    return {frozenset(hood.nodes()) for hood in hoods.of.values()}
+def sets(neighborhoods):
+    return {frozenset(neighborhood.nodes()) for neighborhood in neighborhoods.by_node.values()}
 
 
 PAIRS = st.sampled_from(list(combinations("abcdefg", 2)))
@@ -50,21 +52,35 @@ ANSWERS = st.one_of(
 
 @given(st.lists(ANSWERS, max_size=30), st.data())
 def test_the_state_stays_consistent_under_any_answers_and_undos(log, data):
-    hoods = Neighborhoods()
+    neighborhoods = Neighborhoods()
     for answer in log:
-        hoods.absorb(answer)
+        neighborhoods.absorb(answer)
         if data.draw(st.integers(0, 4)) == 0:
-            hoods.absorb(undone(data.draw(st.sampled_from(log))))
-        links = {link for each in hoods.links.values() for link in each}
-        sides = {link: (hoods.of[link.subject], hoods.of[link.partner]) for link in links}
-        assert hoods.overruled == {x for x, (a, b) in sides.items() if (a is b) != (x.sign > 0)}
-        for a, b in combinations(set(hoods.of.values()), 2):
+            neighborhoods.absorb(undone(data.draw(st.sampled_from(log))))
+        links = {link for each in neighborhoods.links.values() for link in each}
+        sides = {
+            link: (neighborhoods.by_node[link.subject], neighborhoods.by_node[link.partner])
+            for link in links
+        }
+        assert neighborhoods.overruled == {
+            x for x, (a, b) in sides.items() if (a is b) != (x.sign > 0)
+        }
+        for a, b in combinations(set(neighborhoods.by_node.values()), 2):
             assert a.net[b] == sum(x.sign for x, pair in sides.items() if set(pair) == {a, b})
-        assert all(node in hood.nodes() for node, hood in hoods.of.items())
-        assert set(hoods.groups.values()) == {hood for hood in hoods.of.values() if hood.number}
+        assert all(
+            node in neighborhood.nodes() for node, neighborhood in neighborhoods.by_node.items()
+        )
+        assert set(neighborhoods.groups.values()) == {
+            neighborhood for neighborhood in neighborhoods.by_node.values() if neighborhood.number
+        }
     for answer in log:
-        hoods.absorb(undone(answer))
-    assert not (hoods.of or hoods.groups or hoods.overruled or hoods.reliability.tested.total())
+        neighborhoods.absorb(undone(answer))
+    assert not (
+        neighborhoods.by_node
+        or neighborhoods.groups
+        or neighborhoods.overruled
+        or neighborhoods.reliability.tested.total()
+    )
 
 
 @given(st.lists(PAIRS, max_size=20), st.randoms())
@@ -75,8 +91,8 @@ def test_true_answers_give_the_same_neighborhoods_in_any_order(pairs, random):
 
 def test_an_item_with_mixed_answers_changes_sides_without_fusing_them():
     log = [said("x", True, "a"), said("b", False, "a"), said("c", True, "b"), said("d", True, "a")]
-    hoods = derived(*log, said("x", True, "b"), said("x", True, "c"))
-    assert groups(hoods) == {"group-1": {"a", "d"}, "group-2": {"b", "c", "x"}}
+    neighborhoods = derived(*log, said("x", True, "b"), said("x", True, "c"))
+    assert groups(neighborhoods) == {"group-1": {"a", "d"}, "group-2": {"b", "c", "x"}}
 
 
 def two_halves():
@@ -116,7 +132,7 @@ def test_a_learner_mends_a_kind_that_errors_have_long_kept_split():
 
 @pytest.mark.parametrize(("refused", "least", "most"), [(12, 11.9, 12), (50, 0, 35), (1, 0, 0)])
 def test_refusals_are_excused_only_at_about_the_rate_of_errors(refused, least, most):
-    found = excused(refused * (1 - np.eye(2)), np.array([60, 60]), slip=0.1)
+    found = excused(refused * (1 - np.eye(2)), np.array([60, 60]), error_rate=0.1)
     assert least <= found[0, 1] == found[1, 0] <= most
 
 
@@ -132,8 +148,8 @@ def test_a_labeler_with_a_poor_record_loses_a_tie():
     for item in "abcdefgh":
         log += [said(item, "red", labeler="careless")]
         log += [said(item, "blue", labeler=who) for who in ("careful", "another")]
-    hoods = derived(
+    neighborhoods = derived(
         *log, said("z", "red", labeler="careless"), said("z", "blue", labeler="careful")
     )
-    assert "z" in groups(hoods)["blue"]
-    assert hoods.conflicts() == []
+    assert "z" in groups(neighborhoods)["blue"]
+    assert neighborhoods.conflicts() == []

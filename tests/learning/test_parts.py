@@ -5,9 +5,9 @@ import samekind.learner
 from support import blobs
 
 from samekind import Learner
-from samekind.learning import geometry
-from samekind.learning.inference.calibration import entropy
-from samekind.learning.inference.gaussian_process import KernelRegression
+from samekind._util.linalg import entropy
+from samekind.learning.inference.gaussian_process import GaussianProcess
+from samekind.learning.representation.graph_kernel import graph_kernel
 
 
 def test_entropy_is_finite_and_ranks_correctly_with_a_zero_probability():
@@ -18,9 +18,9 @@ def test_entropy_is_finite_and_ranks_correctly_with_a_zero_probability():
 
 def test_updating_the_regression_equals_fitting_it_afresh():
     rng = np.random.default_rng(0)
-    kernel = geometry.graph_kernel(blobs(200)[0])
+    kernel = graph_kernel(blobs(200)[0])
     targets = rng.random((200, 3), np.float32)
-    stepwise, afresh = (KernelRegression(kernel, np.random.default_rng(1)) for _ in range(2))
+    stepwise, afresh = (GaussianProcess(kernel, np.random.default_rng(1)) for _ in range(2))
     for step in range(20):
         rows = np.delete(np.arange(step * 2, step * 5 + 3), step)
         stepwise.fit_rows(rows, np.ones(len(rows)))

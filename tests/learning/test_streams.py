@@ -13,7 +13,7 @@ from samekind.data.schema import Schema
 from samekind.data.tables import to_table
 from samekind.learning.core import Core
 from samekind.model.model import scored
-from samekind.model.summary import CAPACITY
+from samekind.model.summary import WORKING_SET_ROWS
 from samekind.options import Options
 from samekind.questions import Answer
 from samekind.simulation import score
@@ -40,27 +40,27 @@ def test_a_team_gets_questions_while_a_refresh_is_under_way():
     (points, truth), background = blobs(9000), Stalled()
     core, table = core_with(points, background)
     core.observe(table[:3000])
-    pending, old = core.plan(20, []), core.beliefs().space
+    pending, old = core.plan(20, []), core.posterior().space
     core.observe(table[3000:])
     queries = core.plan(30, pending)
-    assert (len(queries), core.beliefs().space is old) == (30, True)
+    assert (len(queries), core.posterior().space is old) == (30, True)
     tell(core, pending + queries, truth)
-    assert core.beliefs().space is old
+    assert core.posterior().space is old
     background.future.set_result(background.work())
-    assert (core.beliefs().space is old, len(core.beliefs().evidence.rows)) == (False, 50)
+    assert (core.posterior().space is old, len(core.posterior().training.rows)) == (False, 50)
 
 
 def test_an_item_that_arrivals_pushed_out_is_learned_from_once_it_is_answered():
     points, truth = blobs(100_000)
     core, table = core_with(points)
     core.observe(table[:4000])
-    core.beliefs()
+    core.posterior()
     core.resting = True
     core.observe(table[4000:])
     tell(core, core.plan(20, []), truth)
     core.resting = False
-    assert core.beliefs().space.seqs.max() > 90_000
-    assert len(core.beliefs().evidence.rows) == 20
+    assert core.posterior().space.seqs.max() > 90_000
+    assert len(core.posterior().training.rows) == 20
 
 
 def test_a_long_stream_sorted_by_group_is_learned_from_a_bounded_sample():
@@ -70,7 +70,7 @@ def test_a_long_stream_sorted_by_group_is_learned_from_a_bounded_sample():
     for chunk in np.split(order, 20):
         learner.add(points[chunk], ids=chunk)
     answer(learner, truth, 20)
-    assert len(learner._core.held()) == CAPACITY
+    assert len(learner._core.held()) == WORKING_SET_ROWS
     assert ari(learner, truth) > 0.99
 
 
@@ -120,7 +120,7 @@ def test_a_threshold_that_follows_the_level_of_the_stream_is_learned():
 
 
 def test_questions_go_on_when_the_working_set_is_used_up():
-    points, truth = blobs(CAPACITY + 1500)
+    points, truth = blobs(WORKING_SET_ROWS + 1500)
     learner = Learner(ask="label")
     learner.add(points)
     asked = answer(learner, truth, 10_000, batch=500)

@@ -3,17 +3,17 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from samekind._util import linalg
 from samekind._util.arrays import Floats, Indices
-from samekind.learning import geometry
-from samekind.learning.inference.calibration import entropy
+from samekind._util.linalg import entropy
 from samekind.learning.inference.gaussian_process import NOISE
-from samekind.learning.inference.posterior import Beliefs
+from samekind.learning.inference.posterior import Posterior
 
 _RUNS, _CANDIDATES, _BLOCK, _PENDING = 12, 192, 10, 32
 
 
 def matching(
-    beliefs: Beliefs, ratings: Floats, count: int, pending: Indices, rng: np.random.Generator
+    posterior: Posterior, ratings: Floats, count: int, pending: Indices, rng: np.random.Generator
 ) -> Indices:
     """A large batch is matched a block at a time, with the earlier blocks as open questions."""
     ratings, picks = ratings.copy(), np.zeros(0, np.int64)
@@ -21,12 +21,12 @@ def matching(
         best = np.argsort(-ratings, kind="stable")[:_CANDIDATES]
         best, waiting = best[ratings[best] >= 0], np.append(pending, picks)[-_PENDING:]
         rows = np.append(waiting, best)
-        covariance = beliefs.regression.covariance_of(rows)[:, rows]
+        covariance = posterior.process.covariance_of(rows)[:, rows]
         runs = [
-            _simulated(beliefs.prior[rows], covariance, ratings[best], size, rng)
+            _simulated(posterior.predicted[rows], covariance, ratings[best], size, rng)
             for _ in range(_RUNS)
         ]
-        chosen = best[_closest(beliefs.space.points[best], np.array(runs))]
+        chosen = best[_closest(posterior.space.points[best], np.array(runs))]
         ratings[chosen], picks = -1, np.append(picks, chosen)
     return picks
 
@@ -62,7 +62,7 @@ def _simulated(
 def _closest(points: Floats, runs: Indices) -> list[int]:
     """Greedily, the items whose best one-to-one matchings with the runs are shortest in all."""
     offered = np.unique(runs)
-    distances = np.sqrt(geometry.squared_distances(points[offered], points))[:, runs]
+    distances = np.sqrt(linalg.squared_distances(points[offered], points))[:, runs]
 
     def total(batch: list[int]) -> float:
         tables = distances[batch].transpose(1, 0, 2)

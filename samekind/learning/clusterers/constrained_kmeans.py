@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from samekind._util import linalg
 from samekind._util.arrays import Floats, Indices, Mask
-from samekind.learning import geometry
 
 _PENALTY = 100.0
 """For a broken constraint, in units of an item's usual squared distance from its center."""
@@ -42,13 +42,13 @@ class ConstrainedKMeans:
         present, owners = np.unique(constraints.groups[placed], return_inverse=True)
         centers = self._values[:1]
         if placed.any():
-            centers = geometry.means(self._values[constraints.rows[placed]], owners, len(present))
+            centers = linalg.means(self._values[constraints.rows[placed]], owners, len(present))
         for _ in range(min(wanted, len(self._values)) - len(centers)):
             # Not the very farthest, which is an outlier and would keep its cluster to itself.
-            distances = geometry.squared_distances(self._values, centers).min(1)
+            distances = linalg.squared_distances(self._values, centers).min(1)
             far = np.argsort(distances, kind="stable")[len(distances) * 19 // 20]
             centers = np.vstack([centers, self._values[far]])
-        start = geometry.squared_distances(self._values, centers).argmin(1)
+        start = linalg.squared_distances(self._values, centers).argmin(1)
         start[constraints.rows[placed]] = owners
         self._move(np.arange(len(start)), start)
         self._settle(constraints, _MOST_PASSES)
@@ -104,7 +104,7 @@ class ConstrainedKMeans:
         for sign, clusters in ((-1, self.clusters[rows]), (1, targets)):
             sizes = np.bincount(clusters, minlength=size)
             counts += sign * sizes
-            sums += sign * sizes[:, None] * geometry.means(self._values[rows], clusters, size)
+            sums += sign * sizes[:, None] * linalg.means(self._values[rows], clusters, size)
         self.clusters[rows] = targets
         if not counts.all():
             self.clusters = (np.cumsum(counts > 0) - 1)[self.clusters]
@@ -144,7 +144,7 @@ class ConstrainedKMeans:
         np.logical_or.at(barred[:, :-1], self.clusters[constraints.rows], ~constraints.allowed)
         owners, merged = self._owners.copy(), np.arange(count)
         for _ in range(count - wanted):
-            apart = np.sqrt(geometry.squared_distances(centers, centers))
+            apart = np.sqrt(linalg.squared_distances(centers, centers))
             costs = apart
             if self._merge == "distance-greedy":  # By the diameter of a ball that holds both.
                 across = apart + np.add.outer(radii, radii)

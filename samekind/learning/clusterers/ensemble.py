@@ -1,105 +1,118 @@
-"""The graph, a forest, a linear trend and k-means, weighted by how well each foretold answers."""
+"""The `ensemble` clusterer, which is the default."""
 
 from collections import deque
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from samekind._util.arrays import Floats, Mask
-from samekind.learning.clusterers.mpck import Mpck
-from samekind.learning.clusterers.rolling_forest import RollingForest
-from samekind.learning.constraints.neighborhoods import Neighborhoods
-from samekind.learning.inference.calibration import fit_weights, softmax
-from samekind.learning.inference.detrended_ridge import Trend
-from samekind.learning.inference.gaussian_process import KernelRegression
-from samekind.learning.inference.training_set import Evidence
+from samekind._util.linalg import softmax
+from samekind.learning.clusterers.base import ClustererSetup
+from samekind.learning.clusterers.members import Estimator, Forest, Graph, KMeans, Member, Trend
+from samekind.learning.inference.calibration import fit_weights
+from samekind.learning.inference.gaussian_process import GaussianProcess
+from samekind.learning.inference.training_set import TrainingSet
 from samekind.learning.representation.space import Space
-from samekind.options import Options
 
-# Mean and deviation of the weight of the graph, the forest, the trend, k-means, and the term that
-# keeps a group with many answers from swallowing its neighbors.
-_PRIOR = np.array([6.0, 1.0, 0.5, 0.5, 0.7]), np.array([3.0, 1.0, 2.0, 1.0, 0.4])
-_FEW_GROUPS = 8
-"""k-means helps with a few broad groups. With many it only costs time."""
+MEMBERS: tuple[Any, ...] = (Graph, Forest, Trend, KMeans)
+"""Each has a `prior`: the mean and the deviation of its weight."""
+BALANCE_PRIOR = 0.7, 0.4
+"""The same for the term that keeps a group with many answers from swallowing its neighbors."""
+_BALANCE_STEP = 4
+"""Every fourth row is enough to tell the groups' sizes."""
 _FORECASTS = 256
+"""The weights follow this many latest answers."""
+_REWEIGH_SHARE = 1 / 16
+"""They are fitted again when this share of those is new."""
 
 
 class _Forecast(NamedTuple):
-    """Each model's scores for an item just before its first answer."""
+    """Each member's scores for an item just before its first answer."""
 
     key: str
-    members: tuple[str, ...]
-    """One member of each group of that time, to find the group after merges."""
+    anchors: tuple[str, ...]
+    """One item of each group of that time, to find the group after merges."""
     scores: Floats
+    """(members + 1, groups); the last line is the balance."""
 
 
 class Ensemble:
+    """Stacking of several members, weighted by how well each foretold the latest answers.
+
+    With s(m), which is (groups, rows), the scores of member m, and n(g) the size of group g under
+    those scores alone:
+
+        p(g | x) = softmax over g of (sum over m of w(m) s(m, g, x) - b log(n(g) + 1))
+
+    The weights w and b maximize the likelihood of answers that the members had not yet seen,
+    under a normal prior.
+    """
+
     features_used: Mask | None = None
 
-    def __init__(self, hoods: Neighborhoods, options: Options) -> None:
-        self._hoods, self._seed = hoods, options.seed
-        self._weights, self._means = _PRIOR[0], Mpck(hoods, options)
+    def __init__(self, setup: ClustererSetup) -> None:
+        self._setup = setup
+        self._kinds = MEMBERS if setup.estimator is None else (*MEMBERS, Estimator)
+        means, deviations = np.array([*(kind.prior for kind in self._kinds), BALANCE_PRIOR]).T
+        self._prior, self.weights = (means, deviations), means
         self._forecasts: deque[_Forecast] = deque(maxlen=_FORECASTS)
         self._seen: set[str] = set()
         self._unweighed = 0
 
-    def move_to(self, space: Space, regression: KernelRegression) -> None:
-        self._space, self._regression = space, regression
-        self._forest = RollingForest(space.values, np.random.default_rng([self._seed, len(space)]))
-        self._means.move_to(space, regression)
-        self._trend = Trend(space.values, space.seqs)
+    def reset(self, space: Space, process: GaussianProcess) -> None:
+        self._keys = space.keys
+        self._members: list[Member] = [kind(self._setup, space, process) for kind in self._kinds]
         self._latest: tuple[tuple[str, ...], Floats, Floats] | None = None
 
-    def update(self, evidence: Evidence, targets: Floats) -> Floats:
-        rows, keys = evidence.rows, self._space.keys
-        answered = rows[: len(rows) - evidence.inferred].tolist()
-        new = [row for row in answered if keys[row] not in self._seen]
-        self._seen = {keys[row] for row in answered}
-        if self._latest is not None:
-            members, scores, balance = self._latest
-            for row in new:
-                foretold = np.vstack([scores[:, :, row], balance])
-                self._forecasts.append(_Forecast(keys[row], members, foretold))
-        self._unweighed += len(new)
-        if self._unweighed > len(self._forecasts) // 16:
-            self._reweigh(evidence)
-
-        self._forest.grow(rows, targets, evidence.weights, len(new))
+    def update(self, training: TrainingSet, targets: Floats) -> Floats:
+        answers = self._record_forecasts(training)
+        self._unweighed += answers
+        if self._unweighed > int(len(self._forecasts) * _REWEIGH_SHARE):
+            self._reweigh(training)
         # Groups come first in memory: sums and maxima over them are several times quicker so.
-        scores = np.empty((4, len(evidence.groups), len(keys)), np.float32)
-        scores[0] = self._regression.scores(rows, targets).T
-        scores[1] = np.log(self._forest.votes(rows, targets, evidence.weights).T + np.float32(0.05))
-        scores[2] = self._trend.scores(rows, targets, evidence.weights).T
-        scores[3] = 0
-        if 1 < len(evidence.groups) <= _FEW_GROUPS:
-            scores[3] = np.log(self._means.update(evidence, targets).T + np.float32(0.05))
-        weights = self._weights.astype(np.float32)
+        scores = np.empty((len(self._members), len(training.groups), len(self._keys)), np.float32)
+        for place, member in enumerate(self._members):
+            scores[place] = member.scores(training, targets, answers)
+        weights = self.weights.astype(np.float32)
         logits = np.tensordot(weights[:-1], scores, 1)
-        balance = -np.log(softmax(logits[:, ::4], 0).sum(1) + 1)
+        balance = -np.log(softmax(logits[:, ::_BALANCE_STEP], 0).sum(1) + 1)
         logits += weights[-1] * balance[:, None]
-        self._latest = tuple(group.members[0] for group in evidence.groups), scores, balance
+        self._latest = tuple(group.members[0] for group in training.groups), scores, balance
         return softmax(logits, 0).T
 
-    def _reweigh(self, evidence: Evidence) -> None:
+    def _record_forecasts(self, training: TrainingSet) -> int:
+        """Keep what the last scores said of the rows answered since. Returns how many those are."""
+        answered = training.rows[: len(training.rows) - training.inferred].tolist()
+        new = [row for row in answered if self._keys[row] not in self._seen]
+        self._seen = {self._keys[row] for row in answered}
+        if self._latest is not None:
+            anchors, scores, balance = self._latest
+            for row in new:
+                foretold = np.vstack([scores[:, :, row], balance])
+                self._forecasts.append(_Forecast(self._keys[row], anchors, foretold))
+        return len(new)
+
+    def _reweigh(self, training: TrainingSet) -> None:
         self._unweighed = 0
-        keys = (self._space.keys[row] for row in evidence.rows.tolist())
-        index_of = {key: i for i, key in enumerate(keys) if evidence.weights[i] == 1}
-        forecasts = [forecast for forecast in self._forecasts if forecast.key in index_of]
+        keys = (self._keys[row] for row in training.rows.tolist())
+        place_of = {key: i for i, key in enumerate(keys) if training.weights[i] == 1}
+        forecasts = [forecast for forecast in self._forecasts if forecast.key in place_of]
         if not forecasts:
             return
-        allowed = np.pad(evidence.allowed(), ((0, 0), (0, 1)))  # Column -1: a group that is gone.
-        columns = {
-            members: [evidence.column_of.get(self._hoods.of.get(key), -1) for key in members]  # type: ignore[arg-type]
-            for members in {forecast.members for forecast in forecasts}
+        allowed = np.pad(training.allowed(), ((0, 0), (0, 1)))  # Index -1: a group that is gone.
+        by_node = self._setup.neighborhoods.by_node
+        indices = {
+            anchors: [training.index_of.get(by_node.get(key), -1) for key in anchors]  # type: ignore[arg-type]
+            for anchors in {forecast.anchors for forecast in forecasts}
         }
-        widest = max(map(len, columns))
-        scores = np.zeros((len(forecasts), len(self._weights), widest))
+        widest = max(map(len, indices))
+        scores = np.zeros((len(forecasts), len(self.weights), widest))
         outcomes, offered = np.zeros((2, len(forecasts), widest))
-        for case, (key, members, foretold) in enumerate(forecasts):
-            scores[case, :, : len(members)] = foretold
-            outcomes[case, : len(members)] = allowed[index_of[key], columns[members]]
-            offered[case, : len(members)] = 1
+        for case, (key, anchors, foretold) in enumerate(forecasts):
+            scores[case, :, : len(anchors)] = foretold
+            outcomes[case, : len(anchors)] = allowed[place_of[key], indices[anchors]]
+            offered[case, : len(anchors)] = 1
         known = outcomes.any(1)  # A new group could not have been foretold.
-        self._weights = fit_weights(
-            scores[known], outcomes[known], offered[known], _PRIOR, evidence.slip
+        self.weights = fit_weights(
+            scores[known], outcomes[known], offered[known], self._prior, training.error_rate
         )

@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from samekind._util import linalg
 from samekind._util.arrays import Floats, Indices, Mask
-from samekind.learning import geometry
-from samekind.learning.constraints.neighborhoods import Neighborhoods
-from samekind.learning.inference.calibration import calibrated, softmax
-from samekind.learning.inference.gaussian_process import KernelRegression
-from samekind.learning.inference.training_set import Evidence
+from samekind._util.linalg import softmax
+from samekind.learning.clusterers.base import ClustererSetup
+from samekind.learning.inference.calibration import calibrated
+from samekind.learning.inference.gaussian_process import GaussianProcess
+from samekind.learning.inference.training_set import TrainingSet
 from samekind.learning.representation.feature_relevance import information_gain
 from samekind.learning.representation.space import Space
-from samekind.options import Options
 
 _FEWEST_ANSWERS, _JUDGED_ROWS = 8, 256
 _ENTRY = 0.2
@@ -20,17 +20,17 @@ _THRESHOLD = 0.3
 
 
 class FeatureSelect:
-    def __init__(self, hoods: Neighborhoods, options: Options) -> None:
+    def __init__(self, setup: ClustererSetup) -> None:
         self.features_used: Mask | None = None
 
-    def move_to(self, space: Space, regression: KernelRegression) -> None:
+    def reset(self, space: Space, process: GaussianProcess) -> None:
         self._features, self._emphasis = space.features * space.emphasis, space.emphasis
         self._dropped = np.zeros(space.features.shape[1], bool)
         self._quality = 0.0
 
-    def update(self, evidence: Evidence, targets: Floats) -> Floats:
+    def update(self, training: TrainingSet, targets: Floats) -> Floats:
         sure = targets.max(1) > 0.5
-        rows, labels = evidence.rows[sure], targets.argmax(1)[sure]
+        rows, labels = training.rows[sure], targets.argmax(1)[sure]
         self.features_used = self._selected(self._features[rows], labels)
         values = self._features[:, self.features_used]
         usual = 2 * float(values.var(0).sum()) + 1e-6
@@ -39,8 +39,8 @@ class FeatureSelect:
             members = rows[labels == group]
             clusters = _led(values[members], _THRESHOLD * usual)
             sizes = np.bincount(clusters)[clusters]
-            table = geometry.squared_distances(
-                values, geometry.means(values[members], clusters, clusters.max() + 1)
+            table = linalg.squared_distances(
+                values, linalg.means(values[members], clusters, clusters.max() + 1)
             )
             # A member is left out of its own cluster.
             stretched = table[members, clusters] * (sizes / np.maximum(sizes - 1, 1)) ** 2
@@ -48,7 +48,7 @@ class FeatureSelect:
             distances[:, group] = np.where(np.isinf(best := table.min(1)), _THRESHOLD * usual, best)
         # Far from every cluster these are all alike, so an item that fits poorly is in doubt.
         scores = -np.log(distances + np.float32(0.05 * usual))
-        return calibrated(scores, evidence.rows, evidence.allowed(), evidence.slip, usual=3.0)
+        return calibrated(scores, training.rows, training.allowed(), training.error_rate, usual=3.0)
 
     def _selected(self, known: Floats, labels: Indices) -> Mask:
         gains = information_gain(known, labels) * self._emphasis
@@ -59,7 +59,7 @@ class FeatureSelect:
         known, labels = known[-_JUDGED_ROWS:], labels[-_JUDGED_ROWS:]
         quality = _quality(known[:, used], labels)
         if quality < self._quality:
-            centers = geometry.means(known, labels, labels.max() + 1)
+            centers = linalg.means(known, labels, labels.max() + 1)
             scatter = ((known - centers[labels]) ** 2).mean(0) / (known.var(0) + 1e-9)
             while used.sum() > 1:
                 fewer = used & (np.arange(len(used)) != np.where(used, scatter, -1).argmax())
@@ -82,7 +82,7 @@ def _led(values: Floats, threshold: float) -> Indices:
 
 def _quality(values: Floats, labels: Indices) -> float:
     """The share of each item's near neighbors that are of its own group, on average."""
-    table = geometry.squared_distances(values, values)
+    table = linalg.squared_distances(values, values)
     table /= 0.1 * table.mean() + 1e-9
     np.fill_diagonal(table, np.inf)
     return float((softmax(-table) * (labels[:, None] == labels)).sum(1).mean())

@@ -3,13 +3,12 @@
 import numpy as np
 
 from samekind._util.arrays import Floats, Mask
+from samekind.learning.clusterers.base import ClustererSetup
 from samekind.learning.clusterers.constrained_kmeans import ConstrainedKMeans, Constraints
-from samekind.learning.constraints.neighborhoods import Neighborhoods
 from samekind.learning.inference.calibration import calibrated
-from samekind.learning.inference.gaussian_process import KernelRegression
-from samekind.learning.inference.training_set import Evidence
+from samekind.learning.inference.gaussian_process import GaussianProcess
+from samekind.learning.inference.training_set import TrainingSet
 from samekind.learning.representation.space import Space
-from samekind.options import Options
 
 _SPARE_CLUSTERS = 2
 """Without a hint, room for groups that have yet to be found."""
@@ -18,25 +17,25 @@ _SPARE_CLUSTERS = 2
 class Mpck:
     features_used: Mask | None = None
 
-    def __init__(self, hoods: Neighborhoods, options: Options) -> None:
-        self._merge, self._hint = options.merge, options.expected_groups()
+    def __init__(self, setup: ClustererSetup) -> None:
+        self._merge, self._hint = setup.options.merge, setup.options.expected_groups()
 
-    def move_to(self, space: Space, regression: KernelRegression) -> None:
+    def reset(self, space: Space, process: GaussianProcess) -> None:
         self._values = space.values
         self._means: ConstrainedKMeans | None = None
 
-    def update(self, evidence: Evidence, targets: Floats) -> Floats:
-        groups = len(evidence.groups)
+    def update(self, training: TrainingSet, targets: Floats) -> Floats:
+        groups = len(training.groups)
         wanted = max(groups, self._hint or groups + _SPARE_CLUSTERS)
-        placed = np.where(evidence.soft, targets.argmax(1), evidence.columns)
+        placed = np.where(training.soft, targets.argmax(1), training.group_index)
         allowed = np.where(
-            placed[:, None] >= 0, np.eye(groups, dtype=bool)[placed], evidence.allowed()
+            placed[:, None] >= 0, np.eye(groups, dtype=bool)[placed], training.allowed()
         )
-        constraints = Constraints(evidence.rows, placed, allowed)
+        constraints = Constraints(training.rows, placed, allowed)
         if self._means is None:
             self._means = ConstrainedKMeans(self._values, self._merge)
             self._means.recluster(constraints, min(wanted, 2 * groups + 32))
         self._means.update(constraints, wanted)
         distances = self._means.distances(constraints)
         scores = -np.log1p(distances - distances.min(1, keepdims=True))
-        return calibrated(scores, evidence.rows, allowed, evidence.slip, usual=1.5)
+        return calibrated(scores, training.rows, allowed, training.error_rate, usual=1.5)

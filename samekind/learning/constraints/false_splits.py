@@ -21,18 +21,20 @@ def refusals(node: str, links: Sequence[Link]) -> Iterator[Link]:
     return (link for link in early if link.subject == node and link.sign == -1)
 
 
-def excused(counts: Floats, sizes: Indices, slip: float) -> Floats:
+def excused(counts: Floats, sizes: Indices, error_rate: float) -> Floats:
     """(groups, groups): how many of the refusals between two groups do not count against a merge.
 
     Between two halves of one kind their number is binomial, at the rate of errors. Between two
-    kinds their share may be anything up to a half. `slip` must be above the usual rate.
+    kinds their share may be anything up to a half. `error_rate` must be above the usual rate.
     """
-    rate = min(slip, 2 * (slip - USUAL_ERROR_RATE))
+    rate = min(error_rate, 2 * (error_rate - USUAL_ERROR_RATE))
     first, second = np.nonzero(counts)
     refused = counts[first, second]
     accepted = np.maximum(sizes[first] + sizes[second] - refused, 0)
     log_odds_of_two = np.log(2) + betaln(refused + 1, accepted + 1)
     log_odds_of_two -= refused * np.log(rate) + accepted * np.log1p(-rate)
     found = np.zeros_like(counts)
-    found[first, second] = refused - np.clip(log_odds_of_two / np.log(1 / slip - 1), 0, refused)
+    found[first, second] = refused - np.clip(
+        log_odds_of_two / np.log(1 / error_rate - 1), 0, refused
+    )
     return found

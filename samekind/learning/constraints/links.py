@@ -10,10 +10,9 @@ from typing import NamedTuple
 from samekind.options import fold
 from samekind.questions import Answer
 
-DECREE = 50
+EDIT_WEIGHT = 50
 """The weight of an owner's edit, in answers."""
 _NAME = "="
-_CERTAIN = 0.995
 
 
 class Link(NamedTuple):
@@ -40,27 +39,19 @@ def origin(node: str) -> str:
     return node if is_name(node) else node.partition("~")[0]
 
 
-def witness(question: str, name: str) -> str:
+def rule_node(question: str, name: str) -> str:
     """The stand-in for those of a rule's items that are in a group. It follows merges."""
     return f"~{question}~{fold(name)}"
 
 
 def links_of(answer: Answer, position: int) -> list[Link]:
     """The links of a labeler's answer."""
-    query, value = answer.query, answer.value
-    if value is None:
-        return []
-    if isinstance(value, str):
-        verdicts = [(query.keys[0], name_node(value), True)]
-    elif isinstance(value, dict):
-        verdicts = [
-            (witness(query.id, n), name_node(n), True) for n, share in value.items() if share
-        ]
-        verdicts += [(query.keys[0], name_node(n), True) for n in value if value[n] >= _CERTAIN]
-    elif isinstance(value, bool):
-        verdicts = [(query.keys[0], query.keys[1], value)]
-    else:
-        verdicts = [(key, query.keys[0], key not in value) for key in query.subjects]
+    query = answer.query
+    verdicts = answer.comparisons()
+    for name, share in answer.shares().items():
+        if share:
+            verdicts.append((rule_node(query.id, name), name_node(name), True))
+    verdicts += [(key, name_node(name), True) for key, name in answer.labels()]
     return [
         Link(a, b, 1 if same else -1, query.id, answer.labeler, position, a in query.founders)
         for a, b, same in verdicts
@@ -81,15 +72,17 @@ def all_links(answers: Iterable[tuple[int, Answer]]) -> list[Link]:
             continue
         renamed = {key: f"{key}~{position}" for key in query.keys}
         source, target = (renamed.get(node, node) for node in (query.source, query.target))
-        decrees: list[tuple[str, str, int]] = []
+        edit_links: list[tuple[str, str, int]] = []
         if query.kind == "move":
             target = target or f"~{position}"
-            decrees = [(key, target, DECREE) for key in query.keys]
-            decrees += [(target, source, -DECREE)] if source else []
+            edit_links = [(key, target, EDIT_WEIGHT) for key in query.keys]
+            edit_links += [(target, source, -EDIT_WEIGHT)] if source else []
         elif query.kind == "merge" and is_name(source) and is_name(target):
             renamed = {source: target}
         elif query.kind == "merge":
-            decrees = [(target, source, DECREE) if is_name(source) else (source, target, DECREE)]
+            edit_links = [
+                (target, source, EDIT_WEIGHT) if is_name(source) else (source, target, EDIT_WEIGHT)
+            ]
         united = {*query.united, source, target} if query.united else ()
         links = [
             link._replace(
@@ -101,5 +94,5 @@ def all_links(answers: Iterable[tuple[int, Answer]]) -> list[Link]:
             for link in links
             if link.sign > 0 or link.subject not in united or link.partner not in united
         ]
-        links += [Link(*decree, query.id, answer.labeler, position) for decree in decrees]
+        links += [Link(*edit_link, query.id, answer.labeler, position) for edit_link in edit_links]
     return links

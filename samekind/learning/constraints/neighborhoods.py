@@ -9,15 +9,16 @@ from samekind.learning.constraints.correlation_clustering import TIE, partition,
 from samekind.learning.constraints.false_splits import refusals
 from samekind.learning.constraints.labeler_reliability import Reliability
 from samekind.learning.constraints.links import (
-    DECREE,
+    EDIT_WEIGHT,
     Link,
     all_links,
     is_name,
     links_of,
     name_node,
     origin,
-    witness,
+    rule_node,
 )
+from samekind.learning.constraints.tally import Tally
 from samekind.questions import Answer
 
 
@@ -51,15 +52,13 @@ class Neighborhoods:
     def __init__(self) -> None:
         self.answers: dict[str, Answer] = {}
         """The answers that count, by question id."""
-        self.of: dict[str, Neighborhood] = {}
+        self.by_node: dict[str, Neighborhood] = {}
         self.links: dict[str, list[Link]] = {}
         self.groups: dict[int, Neighborhood] = {}
         self.overruled: set[Link] = set()
         self.flagged: set[str] = set()
         self.reliability = Reliability()
-        self.marks: Counter[str] = Counter()
-        """How many answers name each column as deciding."""
-        self._rules: dict[str, dict[str, float]] = {}
+        self.tally = Tally()
         self._tested: set[Link] = set()
         self._spellings: dict[str, str] = {}
         self._positions: dict[str, int] = {}
@@ -70,21 +69,19 @@ class Neighborhoods:
         if group.name is not None:
             return self._spellings.get(group.name, group.name[1:])
         plain = f"group-{group.number}"
-        return f"{plain} (unnamed)" if name_node(plain) in self.of else plain
+        return f"{plain} (unnamed)" if name_node(plain) in self.by_node else plain
 
     def absorb(self, answer: Answer) -> None:
         question = answer.query.id
         if answer.action == "late":
             return
-        if (earlier := self.answers.pop(question, None)) is not None and not answer.query.is_edit:
-            self.marks -= Counter(earlier.because)
-            self._rules.pop(question, None)
-            self._derive(self._removed(self._by_question.pop(question, set())))
+        if (earlier := self.answers.pop(question, None)) is not None:
+            self.tally.remove(earlier)
+            if not answer.query.is_edit:
+                self._derive(self._removed(self._by_question.pop(question, set())))
         if answer.action == "answer":
             self.answers[question], self._positions[question] = answer, next(self._clock)
-            self.marks.update(answer.because)
-            if isinstance(answer.value, dict):
-                self._rules[question] = answer.value
+            self.tally.add(answer)
         if answer.query.is_edit:
             self._relink()
         elif answer.action == "answer":
@@ -94,29 +91,35 @@ class Neighborhoods:
 
     def _spell(self, answer: Answer) -> None:
         """The first spelling of a name is shown, unless an owner gives another."""
-        value = answer.value
-        for name in [value] if isinstance(value, str) else value if isinstance(value, dict) else ():
+        for name in answer.names():
             if answer.query.kind == "merge" or name_node(name) not in self._spellings:
                 self._spellings[name_node(name)] = name
 
     def soft_labels(self) -> dict[str, dict[Neighborhood, float]]:
         """For each item that a rule covers and no answer is about, the latest rule's shares."""
         labels = {}
-        for question, given in self._rules.items():
+        for question, answer in self.tally.rules.items():
             shares: dict[Neighborhood, float] = defaultdict(float)
-            for name, share in given.items():
-                if group := self.of.get(witness(question, name) if share else name_node(name)):
+            for name, share in answer.shares().items():
+                if group := self.by_node.get(
+                    rule_node(question, name) if share else name_node(name)
+                ):
                     shares[group] += share
-            labels.update(dict.fromkeys(self.answers[question].query.keys, shares))
-        return {k: v for k, v in labels.items() if k not in self.of and k not in self.flagged}
+            labels.update(dict.fromkeys(answer.query.keys, shares))
+        return {k: v for k, v in labels.items() if k not in self.by_node and k not in self.flagged}
+
+    def given_up(self) -> set[str]:
+        """The items that nobody is asked about again."""
+        ruled = {answer.query.keys[0] for answer in self.tally.rules.values()}
+        return self.tally.unsure.keys() | self.flagged | ruled.difference(self.by_node)
 
     def _attach(self, link: Link) -> tuple[Neighborhood, Neighborhood]:
         for node in (link.partner, link.subject):
-            if node not in self.of:
+            if node not in self.by_node:
                 self._create([node])
             self.links.setdefault(node, []).append(link)
         self._by_question[link.question].add(link)
-        return self.of[link.subject], self.of[link.partner]
+        return self.by_node[link.subject], self.by_node[link.partner]
 
     def _add(self, link: Link) -> None:
         a, b = self._attach(link)
@@ -130,12 +133,14 @@ class Neighborhoods:
             self._merge(b, a)
         elif a is not b:
             a.net[b] = b.net[a] = a.net[b] - 1
-        self._settle([self.of[link.partner], self.of[link.subject]])
+        self._settle([self.by_node[link.partner], self.by_node[link.subject]])
 
     def _put_to_test(self, link: Link) -> None:
         """`link` asks what earlier answers implied, so it tests them and they test it."""
-        sides = (self.of[link.subject], self.of[link.partner])
-        earlier = [old for old in self.links[link.subject][:-1] if self.of[old.partner] in sides]
+        sides = (self.by_node[link.subject], self.by_node[link.partner])
+        earlier = [
+            old for old in self.links[link.subject][:-1] if self.by_node[old.partner] in sides
+        ]
         for tested in {link, *earlier[-1:]} - self._tested:
             self._tested.add(tested)
             self.reliability.tested[tested.labeler] += 1
@@ -150,7 +155,7 @@ class Neighborhoods:
             self._by_question[link.question].discard(link)
             for node in (link.subject, link.partner):
                 self.links[node].remove(link)
-                touched.append(self.of[node])
+                touched.append(self.by_node[node])
         return touched
 
     def _relink(self) -> None:
@@ -159,18 +164,18 @@ class Neighborhoods:
         wanted = set(all_links((self._positions[q], answer) for q, answer in self.answers.items()))
         # An item hands its place to its stand-in, so the group that it leaves keeps its id.
         heirs = {
-            node: self.of[origin(node)]
+            node: self.by_node[origin(node)]
             for link in wanted - present
             for node in (link.subject, link.partner)
-            if node not in self.of and origin(node) in self.of
+            if node not in self.by_node and origin(node) in self.by_node
         }
         touched = self._removed(present - wanted)
-        for node, hood in sorted(heirs.items(), key=lambda heir: heir[0]):
-            if origin(node) in hood.members:
-                hood.members.remove(origin(node))
+        for node, neighborhood in sorted(heirs.items(), key=lambda heir: heir[0]):
+            if origin(node) in neighborhood.members:
+                neighborhood.members.remove(origin(node))
                 touched.append(self._create([origin(node)]))
-            hood.members.append(node)
-            self.of[node] = hood
+            neighborhood.members.append(node)
+            self.by_node[node] = neighborhood
         for link in _in_order(wanted - present):
             touched += self._attach(link)
         self._spellings = {}
@@ -180,14 +185,16 @@ class Neighborhoods:
         self._derive(touched)
 
     def _create(self, nodes: list[str]) -> Neighborhood:
-        hood = Neighborhood(next(self._serials), [node for node in nodes if not is_name(node)])
-        hood.name = next(filter(is_name, nodes), None)
-        self.of.update(dict.fromkeys(nodes, hood))
-        return hood
+        neighborhood = Neighborhood(
+            next(self._serials), [node for node in nodes if not is_name(node)]
+        )
+        neighborhood.name = next(filter(is_name, nodes), None)
+        self.by_node.update(dict.fromkeys(nodes, neighborhood))
+        return neighborhood
 
     def _merge(self, first: Neighborhood, second: Neighborhood) -> None:
         kept, gone = sorted((first, second), key=lambda h: (-len(h.members), h.number or 1e18))
-        self.of.update(dict.fromkeys(gone.nodes(), kept))
+        self.by_node.update(dict.fromkeys(gone.nodes(), kept))
         kept.members += gone.members
         kept.name = kept.name or gone.name
         for other, net in gone.net.items():
@@ -198,23 +205,29 @@ class Neighborhoods:
             if kept.number is None:
                 self._found(kept, gone.number)
 
-    def _found(self, hood: Neighborhood, number: int) -> None:
-        hood.number = number
-        self.groups[number] = hood
+    def _found(self, neighborhood: Neighborhood, number: int) -> None:
+        neighborhood.number = number
+        self.groups[number] = neighborhood
 
-    def _settle(self, hoods: Iterable[Neighborhood]) -> None:
+    def _settle(self, neighborhoods: Iterable[Neighborhood]) -> None:
         """Make a group of each of these that the answers have made one."""
-        for hood in hoods:
-            if hood.number is None and hood.members and self._is_founded(hood):
-                self._found(hood, next(self._numbers))
+        for neighborhood in neighborhoods:
+            if (
+                neighborhood.number is None
+                and neighborhood.members
+                and self._is_founded(neighborhood)
+            ):
+                self._found(neighborhood, next(self._numbers))
 
-    def _is_founded(self, hood: Neighborhood) -> bool:
-        if len(hood.nodes()) > 1:
+    def _is_founded(self, neighborhood: Neighborhood) -> bool:
+        if len(neighborhood.nodes()) > 1:
             return True
-        if any(net >= 0 for net in hood.net.values()):
+        if any(net >= 0 for net in neighborhood.net.values()):
             return False
-        node = hood.members[0]
-        return all(hood.is_apart_from(g) for g in self.groups.values() if g is not hood) or any(
+        node = neighborhood.members[0]
+        return all(
+            neighborhood.is_apart_from(g) for g in self.groups.values() if g is not neighborhood
+        ) or any(
             link.partner == node or (link.sign < 0 and link.founds) for link in self.links[node]
         )
 
@@ -225,17 +238,17 @@ class Neighborhoods:
     def _derive(self, touched: list[Neighborhood]) -> None:
         old = dict.fromkeys(touched)
         for link in _in_order(self.overruled):
-            sides = (self.of[link.subject], self.of[link.partner])
+            sides = (self.by_node[link.subject], self.by_node[link.partner])
             if any(side in touched for side in sides):
                 old.update(dict.fromkeys(sides))
-        before = {node: hood for hood in old for node in hood.nodes()}
-        for hood in old:
-            self.groups.pop(hood.number or 0, None)
-            for other in hood.net:
-                other.net.pop(hood, None)
+        before = {node: neighborhood for neighborhood in old for node in neighborhood.nodes()}
+        for neighborhood in old:
+            self.groups.pop(neighborhood.number or 0, None)
+            for other in neighborhood.net:
+                other.net.pop(neighborhood, None)
         for node in before:
             if not self.links[node]:
-                del self.links[node], self.of[node]
+                del self.links[node], self.by_node[node]
                 self._spellings.pop(node, None)
         nodes = [node for node in before if node in self.links]
         links = _in_order({link for node in nodes for link in self.links[node]})
@@ -248,24 +261,26 @@ class Neighborhoods:
         refused = [inner[x] for n in nodes for x in refusals(n, self.links[n]) if x in inner]
         new = [self._create(p) for p in partition(nodes, [*inner.values()], refused, is_name)]
         for link in links:
-            a, b = self.of[link.subject], self.of[link.partner]
+            a, b = self.by_node[link.subject], self.by_node[link.partner]
             self._mark(link, overruled=(a is b) != (link.sign > 0))
             if a is not b:
                 a.net[b] = b.net[a] = a.net[b] + link.sign
         # Each id passes to the new neighborhood that has most of its former members.
-        shared = Counter((hood, before[node]) for hood in new for node in hood.members)
-        for (hood, former), _ in shared.most_common():
+        shared = Counter(
+            (neighborhood, before[node]) for neighborhood in new for node in neighborhood.members
+        )
+        for (neighborhood, former), _ in shared.most_common():
             free = former.number is not None and former.number not in self.groups
-            if free and hood.number is None and self._is_founded(hood):
-                self._found(hood, former.number or 0)
+            if free and neighborhood.number is None and self._is_founded(neighborhood):
+                self._found(neighborhood, former.number or 0)
         self._settle(new)
 
     def conflicts(self) -> list[Link]:
         """Overruled answers that lost only on a tie: one more answer would decide each."""
         weights = self.reliability.weights()
         tied: dict[frozenset[Neighborhood], Link] = {}
-        for link in _in_order(link for link in self.overruled if abs(link.sign) < DECREE):
-            a, b = self.of[link.subject], self.of[link.partner]
+        for link in _in_order(link for link in self.overruled if abs(link.sign) < EDIT_WEIGHT):
+            a, b = self.by_node[link.subject], self.by_node[link.partner]
             undecided = a is not b and not a.is_apart_from(b)
             if undecided or self._is_torn(link.subject, weights):
                 tied[frozenset((a, b))] = link
@@ -276,7 +291,7 @@ class Neighborhoods:
         for link in self.links[node]:
             other = link.partner if link.subject == node else link.subject
             net[other] += link.sign * weights.get(link.labeler, 1.0)
-        pulls = pulls_on(net, {other: self.of[other].serial for other in net})
-        staying = pulls.pop(self.of[node].serial, None)
+        pulls = pulls_on(net, {other: self.by_node[other].serial for other in net})
+        staying = pulls.pop(self.by_node[node].serial, None)
         # Losing this very tie has lowered the loser's weight, hence the wider margin.
         return staying is not None and staying - max([0.0, *pulls.values()]) <= 2 * TIE

@@ -3,30 +3,27 @@
 import numpy as np
 
 from samekind._util.arrays import Floats, Indices, Mask
+from samekind._util.linalg import softmax
 
 
-def softmax(scores: Floats, axis: int = -1) -> Floats:
-    """Never exactly zero, so logarithms and entropies stay finite."""
-    shifted = np.maximum(scores - scores.max(axis, keepdims=True), -40)
-    odds = np.exp(shifted, out=shifted)
-    odds /= odds.sum(axis, keepdims=True)
-    return odds
-
-
-def entropy(probabilities: Floats) -> Floats:
-    return -(probabilities * np.log(np.maximum(probabilities, 1e-30))).sum(-1)
-
-
-def calibrated(scores: Floats, rows: Indices, allowed: Mask, slip: float, usual: float) -> Floats:
+def calibrated(
+    scores: Floats, rows: Indices, allowed: Mask, error_rate: float, usual: float
+) -> Floats:
     """One model's scores as probabilities, as sharp as the answers about `rows` bear out."""
     known = allowed.any(1)
     outcomes, prior = allowed[known].astype(float), (np.array([usual]), np.array([usual / 3]))
-    [weight] = fit_weights(scores[rows[known], None], outcomes, np.ones_like(outcomes), prior, slip)
+    [weight] = fit_weights(
+        scores[rows[known], None], outcomes, np.ones_like(outcomes), prior, error_rate
+    )
     return softmax(scores * np.float32(max(weight, usual / 5)))
 
 
 def fit_weights(
-    scores: Floats, outcomes: Floats, offered: Floats, prior: tuple[Floats, Floats], slip: float
+    scores: Floats,
+    outcomes: Floats,
+    offered: Floats,
+    prior: tuple[Floats, Floats],
+    error_rate: float,
 ) -> Floats:
     """The weights w ≥ 0 under which softmax(w · scores) best foretells `outcomes`.
 
@@ -43,8 +40,8 @@ def fit_weights(
     def loss(weights: Floats) -> tuple[float, Floats]:
         probabilities = softmax(weights @ scores + padding)
         hit = (probabilities * outcomes).sum(1)
-        likelihood = (1 - slip) * hit + slip * chance
-        slope = probabilities * (outcomes - hit[:, None]) * ((1 - slip) / likelihood)[:, None]
+        likelihood = (1 - error_rate) * hit + error_rate * chance
+        slope = probabilities * (outcomes - hit[:, None]) * ((1 - error_rate) / likelihood)[:, None]
         offset = (weights - mean) / deviation
         gradient = offset / deviation - np.einsum("cg,cmg->m", slope, scores)
         return offset @ offset / 2 - np.log(likelihood).sum(), gradient

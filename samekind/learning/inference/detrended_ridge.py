@@ -18,7 +18,7 @@ def levels(values: Floats, seqs: Indices) -> Floats:
     return ((sums[ends] - sums[starts]) / (ends - starts)[:, None]).astype(np.float32)
 
 
-class Trend:
+class DetrendedRidge:
     def __init__(self, values: Floats, seqs: Indices) -> None:
         relative = values - levels(values, seqs)[:-1]
         self._design = np.hstack([relative, np.ones((len(values), 1), np.float32)])

@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 from scipy.optimize import minimize
 
+from samekind._util import linalg
 from samekind._util.arrays import Floats, Indices
+from samekind._util.linalg import softmax
 from samekind.data.tables import SEQ
-from samekind.learning import geometry
 from samekind.learning.inference import detrended_ridge
-from samekind.learning.inference.calibration import softmax
-from samekind.learning.inference.posterior import Beliefs
-from samekind.learning.rating import Rater
+from samekind.learning.inference.posterior import Posterior
 from samekind.learning.representation.space import Space
+from samekind.model.acquisition import Acquisition
 from samekind.model.model import Model, closeness
 from samekind.options import Options
 
@@ -56,22 +56,26 @@ class Distiller:
 
     def __init__(self, space: Space) -> None:
         self.space = space
-        self._linear = detrended_ridge.Trend(space.values, space.seqs)
+        self._linear = detrended_ridge.DetrendedRidge(space.values, space.seqs)
         self._cells: dict[int, Indices] = {}
         self._energy = np.einsum("ij,ij->i", space.features, space.features)
         self._design, self._decided_at = _Design(0, 0), np.zeros(2)
 
     def distill(
-        self, rater: Rater, names: list[str], options: Options, latest: pa.Table
+        self,
+        posterior: Posterior,
+        acquisition: Acquisition | None,
+        names: list[str],
+        options: Options,
+        latest: pa.Table,
     ) -> tuple[Model, float]:
         """The model, and the accuracy that it should lose on items outside the working set.
 
         `latest` has the last items of the stream.
         """
-        beliefs = rater.scene.beliefs
-        space, evidence = self.space, beliefs.evidence
-        linear = self._linear.scores(evidence.rows, beliefs.targets, evidence.weights)
-        found = self._smallest(beliefs, linear)
+        space, training = self.space, posterior.training
+        linear = self._linear.scores(training.rows, posterior.targets, training.weights)
+        found = self._smallest(posterior, linear)
         coefficients = self._linear.coefficients * np.float32(found.steepness)
         knots = np.unique(np.linspace(0, len(space) - 1, _KNOTS).astype(int))
         now = detrended_ridge.levels(
@@ -93,23 +97,23 @@ class Distiller:
             slopes=space.axes @ coefficients[:-1],
             knots=space.seqs[knots],
             offsets=coefficients[-1] - levels @ coefficients[:-1],
-            familiarity=float(beliefs.familiarity.mean()),
+            p_known_group=float(posterior.p_known_group.mean()),
             hierarchy=options.hierarchy,
-            formula=rater.formula,
+            acquisition=acquisition,
         )
         return model, found.loss
 
-    def _smallest(self, beliefs: Beliefs, linear: Floats) -> _Prototypes:
-        sizes = np.array([len(beliefs.evidence.rows), groups := len(beliefs.evidence.groups)])
+    def _smallest(self, posterior: Posterior, linear: Floats) -> _Prototypes:
+        sizes = np.array([len(posterior.training.rows), groups := len(posterior.training.groups)])
         if (sizes <= self._decided_at * (1.5, 1.2)).all():
-            return self._prototypes(beliefs, linear, self._design)
+            return self._prototypes(posterior, linear, self._design)
         cells, *more = [n for n in _CELL_COUNTS if n >= 4 * groups] or _CELL_COUNTS[-1:]
         self._decided_at, self._design = sizes, _Design(cells, self.space.points.shape[1])
-        best = self._prototypes(beliefs, linear, self._design)
+        best = self._prototypes(posterior, linear, self._design)
 
         def adopted(most_loss: float, **changes: Any) -> bool:
             nonlocal best
-            other = self._prototypes(beliefs, linear, self._design._replace(**changes))
+            other = self._prototypes(posterior, linear, self._design._replace(**changes))
             if worth_it := other.loss <= most_loss:
                 best, self._design = other, self._design._replace(**changes)
             return worth_it
@@ -124,14 +128,14 @@ class Distiller:
             continue
         return best
 
-    def _prototypes(self, beliefs: Beliefs, linear: Floats, design: _Design) -> _Prototypes:
+    def _prototypes(self, posterior: Posterior, linear: Floats, design: _Design) -> _Prototypes:
         points, groups, count = self.space.points, linear.shape[1], design.cells
         if count not in self._cells:
-            self._cells[count] = geometry.k_means(points, count)
+            self._cells[count] = linalg.k_means(points, count)
         pairs, owner, sizes = np.unique(
-            beliefs.best * count + self._cells[count], return_inverse=True, return_counts=True
+            posterior.best * count + self._cells[count], return_inverse=True, return_counts=True
         )
-        prototypes, group_of = geometry.means(points, owner, len(pairs)), pairs // count
+        prototypes, group_of = linalg.means(points, owner, len(pairs)), pairs // count
         largest = np.zeros(groups)
         np.maximum.at(largest, group_of, sizes)
         stray = 4 * sizes < np.minimum(
@@ -145,14 +149,16 @@ class Distiller:
         prototypes = prototypes @ basis
 
         # Weigh the two terms on rows that are each left out of their own prototype.
-        rows = np.flatnonzero(beliefs.current) if beliefs.current.any() else np.arange(len(points))
+        rows = (
+            np.flatnonzero(posterior.current) if posterior.current.any() else np.arange(len(points))
+        )
         rows = rows[:: len(rows) // _CHECKED_ROWS + 1]
         whole = self.space.values[rows] @ self.space.metric
         lost = np.square(whole).sum() - np.square(whole @ basis).sum()
         remainder = max(float(lost / (self._energy[rows].sum() + 1e-9)), 0) * (
             design.rank < len(basis)
         )
-        table = geometry.squared_distances(points[rows] @ basis, prototypes)
+        table = linalg.squared_distances(points[rows] @ basis, prototypes)
         own, size = (np.arange(len(rows)), owner[rows]), sizes[owner[rows]]
         table[own] = np.where(size > 1, table[own] * (size / np.maximum(size - 1, 1)) ** 2, 1e12)
         distances = np.full((len(rows), groups), 1e12, np.float32)
@@ -162,8 +168,8 @@ class Distiller:
         distances += (remainder * self._energy[rows] / unit)[:, None]
         radius = float(np.median(np.minimum(distances.min(1), points.var(0).sum()))) + 1e-6
         terms = np.stack([closeness(distances, radius), linear[rows] * design.linear], 1)
-        wanted = beliefs.probabilities[rows]
-        fair = distances[own[0], beliefs.best[rows]] < 1e11  # A group of one cannot be left out.
+        wanted = posterior.probabilities[rows]
+        fair = distances[own[0], posterior.best[rows]] < 1e11  # A group of one cannot be left out.
         sharpness, steepness = _weigh(terms[fair], wanted[fair])
         chosen = (sharpness * terms[:, 0] + steepness * terms[:, 1]).argmax(1)
         loss = float((wanted.max(1) - wanted[own[0], chosen]).mean())

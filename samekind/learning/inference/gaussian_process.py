@@ -26,7 +26,7 @@ def _add_product(total: Floats, sign: int, left: Floats, right: Floats) -> None:
         gemm(sign, right.T, left.T, 1, total.T, trans_b=True, overwrite_c=True)
 
 
-class KernelRegression:
+class GaussianProcess:
     """Read as a Gaussian process, it also says how much an answer would tell about other items."""
 
     def __init__(self, kernel: Floats, rng: np.random.Generator) -> None:

@@ -5,22 +5,24 @@ from scipy import sparse
 
 from samekind._util.arrays import Floats
 from samekind.learning.constraints.labeler_reliability import USUAL_ERROR_RATE
-from samekind.learning.inference.training_set import Evidence
+from samekind.learning.inference.training_set import TrainingSet
 
 _FAR_DUPLICATES = 0.2
 """The share of duplicates that do not border on their twin, as two ways of writing a 7."""
 
 
-def duplicate_odds(evidence: Evidence, prior: Floats) -> Floats:
+def merge_odds(training: TrainingSet, prior: Floats) -> Floats:
     """(groups, groups): the chance that a group is the same as each other one.
 
     A duplicate is likeliest to be the group that its rows would otherwise go to.
     """
     rivals = np.ascontiguousarray(
-        np.vstack([prior[evidence.rows], prior[:: len(prior) // 2000 + 1]])
+        np.vstack([prior[training.rows], prior[:: len(prior) // 2000 + 1]])
     )
     (size, groups), best = rivals.shape, rivals.argmax(1)
-    best[np.flatnonzero(evidence.columns >= 0)] = evidence.columns[evidence.columns >= 0]
+    best[np.flatnonzero(training.group_index >= 0)] = training.group_index[
+        training.group_index >= 0
+    ]
     rivals[np.arange(size), best] = 0
     shares = 1 / (rivals.sum(1) + np.float32(0.02))
     affinity = sparse.csc_array((shares, best, np.arange(size + 1)), (groups, size)) @ rivals
@@ -28,25 +30,25 @@ def duplicate_odds(evidence: Evidence, prior: Floats) -> Floats:
     affinity = (affinity + 1e-12) * others
     affinity *= (1 - _FAR_DUPLICATES) / affinity.sum(1, keepdims=True)
     affinity += _FAR_DUPLICATES * others / (groups - 1)
-    likely = affinity * (evidence.slip / (1 - evidence.slip)) ** -evidence.between
+    likely = affinity * (training.error_rate / (1 - training.error_rate)) ** -training.group_votes
     unrefuted = likely.sum(1)
     # Where labelers are known to err, even an early group may be a slip.
-    errors = max(evidence.slip - USUAL_ERROR_RATE, 0)
-    repeats = np.maximum(1 - _chance_of_new(evidence, unrefuted), 3 * errors)
+    errors = max(training.error_rate - USUAL_ERROR_RATE, 0)
+    repeats = np.maximum(1 - _chance_of_new(training, unrefuted), 3 * errors)
     return likely * (repeats / (1 - repeats + repeats * unrefuted))[:, None]
 
 
-def _chance_of_new(evidence: Evidence, unrefuted: Floats) -> Floats:
+def _chance_of_new(training: TrainingSet, unrefuted: Floats) -> Floats:
     """For each group, the chance that an item asked about as late as its founder was of a new kind.
 
     That chance is 1 / (1 + (n / a) ^ b) for the nth item. An item that joined a group was not
     new, and a founder was new unless it belongs where it has not been compared.
     """
-    placed = np.flatnonzero(evidence.columns >= 0)
-    columns, first = np.unique(evidence.columns[placed], return_index=True)
-    founders = np.full(len(unrefuted), len(evidence.rows))
+    placed = np.flatnonzero(training.group_index >= 0)
+    columns, first = np.unique(training.group_index[placed], return_index=True)
+    founders = np.full(len(unrefuted), len(training.rows))
     founders[columns] = placed[first]
-    relative = np.arange(len(evidence.rows) + 1) / np.geomspace(1, 400, 24)[:, None]
+    relative = np.arange(len(training.rows) + 1) / np.geomspace(1, 400, 24)[:, None]
     curves = (1 / (1 + np.vstack([relative, relative**2, relative**3]))).clip(0.01, 0.99)
     at_founding = curves[:, founders]
     fit = np.log(1 - curves[:, np.delete(placed, first)]).sum(1)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from samekind._util.arrays import Floats
-from samekind.options import fold
+from samekind.learning.constraints.tally import Tally
 from samekind.questions import Answer
 
 _GRID = (np.arange(40) + 0.5) / 40
@@ -24,20 +24,17 @@ def audits(answers: Iterable[Answer]) -> list[tuple[float, bool]]:
     """For each item that was drawn at random, the model's confidence and whether it was right."""
     results = []
     for answer in answers:
-        query, value = answer.query, answer.value
-        if query.audit is not None and value is not None:
-            if isinstance(value, str):
-                value = fold(value) in map(fold, query.suggestions[:1])
-            elif isinstance(value, dict):
-                value = fold(max(value, key=value.__getitem__)) in map(fold, query.suggestions[:1])
-            elif isinstance(value, tuple):
-                value = query.subjects[0] not in value
-            results.append((query.audit, value))
+        question = answer.query
+        if question.audit is not None and answer.value is not None:
+            right = question.behavior.confirms(
+                question.keys, question.suggestions[:1], answer.value
+            )
+            results.append((question.audit, right))
     return results
 
 
 def estimate_quality(
-    confidence: Floats, settled: float, answers: list[Answer], slip: float, loss: float
+    confidence: Floats, settled: float, tally: Tally, answers: int, error_rate: float, loss: float
 ) -> Quality:
     """Start from the model's own confidence, and let the audit correct it.
 
@@ -48,10 +45,10 @@ def estimate_quality(
     confidence: of a fair sample of the unanswered items. settled: the share that is answered.
     loss: the accuracy that the compact model gives up.
     """
-    checked = audits(answers)
+    checked = audits(tally.audits.values())
     if not len(confidence):
         confidence = np.ones(1)
-    root = np.sqrt(len(answers) + 4)
+    root = np.sqrt(answers + 4)
     # A young model has met few exceptions, so it is more often too sure than too unsure.
     shift = (0.3 - 8 / root + (0.55 + 4 / root) * 0.55 * logit(_GRID))[:, None]
     blind = (-np.log1p(-_GRID) * 0.25 / root**2)[None, :]
@@ -61,7 +58,7 @@ def estimate_quality(
         return expit(odds + shift) * (1 - blind)
 
     sure, hit = np.array(checked[-200:], float).reshape(-1, 2).T
-    heard = right(sure) * (1 - 2 * slip) + slip
+    heard = right(sure) * (1 - 2 * error_rate) + error_rate
     fit = np.log(np.where(hit[:, None, None] > 0, heard, 1 - heard)).sum(0)
     spaced = np.sort(confidence)[((np.arange(200) + 0.5) / 200 * len(confidence)).astype(int)]
     accuracy = (settled + (1 - settled) * np.maximum(right(spaced).mean(0) - loss, 0)).ravel()

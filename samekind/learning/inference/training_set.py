@@ -15,89 +15,111 @@ from samekind.learning.representation.space import Space
 from samekind.model import hierarchy
 from samekind.options import Options
 
-NEVER = 20
+CONCLUSIVE_VOTES = 20
 """As many "different" answers as settle the matter for good."""
 OUTDATED = 0.02
 """The weight in training of an answer from before a change of concept."""
 _INFERRED = 0.5
 """The weight in training of a link that no person has given."""
 
-Inference = Callable[[Space, Indices, Indices], dict[int, int]]
+LinkInference = Callable[[Space, Indices, Indices], dict[int, int]]
 """From the members' rows and groups to the groups of some other rows."""
-_PER_ROW = ("rows", "columns", "votes", "sponsors", "weights", "soft")
+_PER_ROW = ("rows", "group_index", "votes", "joined_through", "weights", "soft")
 
 
 @dataclass(frozen=True)
-class Evidence:
+class TrainingSet:
     groups: list[Neighborhood]
     """A group's place in this list is its column in every array."""
-    column_of: dict[Neighborhood, int]
+    index_of: dict[Neighborhood, int]
     rows: Indices
     """The answered rows that models are fitted on, oldest answer first, then the soft-labeled."""
-    columns: Indices
+    group_index: Indices
     """For each of `rows` its group, or -1 while it is being placed or has only a soft label."""
     votes: Floats
     """(rows, groups): the net weight of the answers about the row, for and against each group."""
-    sponsors: Indices
+    joined_through: Indices
     """For each of `rows`, the row that it was found the same as, or else -1."""
     weights: Floats
     soft: Mask
     """The rows whose votes come from a rule, a parent's name or an inference. None is placed."""
-    between: Floats
+    group_votes: Floats
     """(groups, groups): the net count of telling answers on each pair. Two names are apart."""
-    slip: float
+    error_rate: float
     """The share of answers that are wrong."""
     inferred: int = 0
     """How many of the last rows were inferred."""
 
     @classmethod
     def gather(
-        cls, hoods: Neighborhoods, space: Space, keys: list[str], options: Options, change: int
+        cls,
+        neighborhoods: Neighborhoods,
+        space: Space,
+        keys: list[str],
+        options: Options,
+        change: int,
     ) -> Self:
-        keys, shares = [key for key in keys if key in space.row_of], hoods.soft_labels()
+        keys, shares = [key for key in keys if key in space.row_of], neighborhoods.soft_labels()
         mentioned = {g for key in keys for g, share in shares.get(key, {}).items() if share}
         groups = [
             group
-            for group in standing_groups(hoods, options.expected_groups())
+            for group in standing_groups(neighborhoods, options.expected_groups())
             if group in mentioned or any(key in space.row_of for key in group.members)
         ]
         parents = _parents(groups) if options.hierarchy else {}
         groups = [group for group in groups if group not in parents]
-        column_of = {group: column for column, group in enumerate(groups)}
+        index_of = {group: column for column, group in enumerate(groups)}
         votes = np.zeros((len(keys), len(groups)), np.float32)
-        sponsors, columns = np.full((2, len(keys)), -1)
-        soft, odds = np.zeros(len(keys), bool), hoods.reliability.log_odds()
+        joined_through, columns = np.full((2, len(keys)), -1)
+        soft, odds = np.zeros(len(keys), bool), neighborhoods.reliability.log_odds()
         weights = np.ones(len(keys))
         # A wrong label has many groups to fall on, so a label is stronger evidence than a "same".
         naming = 1 + np.log(max(len(groups) - 1, 1)) / odds
-        trust = hoods.reliability.weights()
+        trust = neighborhoods.reliability.weights()
         for index, key in enumerate(keys):
-            hood = hoods.of.get(key)
-            if hood is None or hood in parents:
-                line = _spread(parents[hood] if hood else shares[key], column_of) + 0.01
+            neighborhood = neighborhoods.by_node.get(key)
+            if neighborhood is None or neighborhood in parents:
+                line = (
+                    _spread(parents[neighborhood] if neighborhood else shares[key], index_of) + 0.01
+                )
                 # Positive for the likelier groups. A mixed share says little about any one item.
                 votes[index] = np.log(line / (0.4 * line.max(initial=0))) / odds
                 soft[index], weights[index] = True, np.clip(line.max(initial=0) ** 3, OUTDATED, 1)
                 continue
-            columns[index] = column_of.get(hood, -1)
-            for link in hoods.links[key]:
-                if link.subject == key or hood not in column_of:
+            columns[index] = index_of.get(neighborhood, -1)
+            for link in neighborhoods.links[key]:
+                if link.subject == key or neighborhood not in index_of:
                     other = link.partner if link.subject == key else link.subject
-                    if (column := column_of.get(hoods.of[other])) is not None:
+                    if (column := index_of.get(neighborhoods.by_node[other])) is not None:
                         weight = trust.get(link.labeler, 1.0) * (naming if is_name(other) else 1)
                         votes[index, column] += link.sign * weight
-                    if link.sign > 0 and hoods.of[other] is hood and sponsors[index] < 0:
-                        sponsors[index] = space.row_of.get(other, -1)
+                    if (
+                        link.sign > 0
+                        and neighborhoods.by_node[other] is neighborhood
+                        and joined_through[index] < 0
+                    ):
+                        joined_through[index] = space.row_of.get(other, -1)
         rows = np.array([space.row_of[key] for key in keys], np.int64)
         weights[space.seqs[rows] < change] = OUTDATED
-        slip = hoods.reliability.error_rate()
-        between = _between(hoods, column_of, slip)
-        return cls(groups, column_of, rows, columns, votes, sponsors, weights, soft, between, slip)
+        error_rate = neighborhoods.reliability.error_rate()
+        group_votes = _group_votes(neighborhoods, index_of, error_rate)
+        return cls(
+            groups,
+            index_of,
+            rows,
+            columns,
+            votes,
+            joined_through,
+            weights,
+            soft,
+            group_votes,
+            error_rate,
+        )
 
-    def extended(self, space: Space, infer: Inference, room: int) -> Self:
+    def extended(self, space: Space, infer: LinkInference, room: int) -> Self:
         """With up to `room` inferred must-links. An answered row never gets one."""
-        members = (self.columns >= 0) & (self.weights == 1)
-        links = infer(space, self.rows[members], self.columns[members])
+        members = (self.group_index >= 0) & (self.weights == 1)
+        links = infer(space, self.rows[members], self.group_index[members])
         answered = set(self.rows.tolist())
         rows = np.array([row for row in links if row not in answered][:room], np.int64)
         own = np.eye(len(self.groups), dtype=np.float32)[[links[row] for row in rows.tolist()]]
@@ -115,26 +137,32 @@ class Evidence:
 
     def allowed(self) -> Mask:
         """(rows, groups): the groups that the answers leave open to each row."""
-        own = self.columns[:, None] == np.arange(len(self.groups))
-        return np.where(self.columns[:, None] >= 0, own, self.votes >= 0)
+        own = self.group_index[:, None] == np.arange(len(self.groups))
+        return np.where(self.group_index[:, None] >= 0, own, self.votes >= 0)
 
 
-def _between(hoods: Neighborhoods, column_of: dict[Neighborhood, int], slip: float) -> Floats:
-    between = np.zeros((len(column_of), len(column_of)))
-    for group, column in column_of.items():
-        rivals = [rival for rival in group.net if rival in column_of]
-        between[column, [column_of[rival] for rival in rivals]] = [group.net[r] for r in rivals]
-    named = np.array([group.name is not None for group in column_of], bool)
-    between = np.minimum(between, 0)
-    if slip > USUAL_ERROR_RATE and not named.all():
-        counts = np.zeros_like(between)
-        for group, column in column_of.items():
-            for link in (x for key in group.members for x in refusals(key, hoods.links[key])):
-                if (other := column_of.get(hoods.of[link.partner])) is not None:
+def _group_votes(
+    neighborhoods: Neighborhoods, index_of: dict[Neighborhood, int], error_rate: float
+) -> Floats:
+    group_votes = np.zeros((len(index_of), len(index_of)))
+    for group, column in index_of.items():
+        rivals = [rival for rival in group.net if rival in index_of]
+        group_votes[column, [index_of[rival] for rival in rivals]] = [group.net[r] for r in rivals]
+    named = np.array([group.name is not None for group in index_of], bool)
+    group_votes = np.minimum(group_votes, 0)
+    if error_rate > USUAL_ERROR_RATE and not named.all():
+        counts = np.zeros_like(group_votes)
+        for group, column in index_of.items():
+            for link in (
+                x for key in group.members for x in refusals(key, neighborhoods.links[key])
+            ):
+                if (other := index_of.get(neighborhoods.by_node[link.partner])) is not None:
                     counts[column, other] += 1
-        between += excused(counts + counts.T, np.array([len(g.members) for g in column_of]), slip)
-    between[np.outer(named, named) | np.eye(len(named), dtype=bool)] = -NEVER
-    return between.clip(-NEVER, 1)
+        group_votes += excused(
+            counts + counts.T, np.array([len(g.members) for g in index_of]), error_rate
+        )
+    group_votes[np.outer(named, named) | np.eye(len(named), dtype=bool)] = -CONCLUSIVE_VOTES
+    return group_votes.clip(-CONCLUSIVE_VOTES, 1)
 
 
 def _parents(groups: list[Neighborhood]) -> dict[Neighborhood, dict[Neighborhood, float]]:
@@ -148,18 +176,18 @@ def _parents(groups: list[Neighborhood]) -> dict[Neighborhood, dict[Neighborhood
     return {group: dict.fromkeys(found, 1 / len(found)) for group, found in leaves.items()}
 
 
-def _spread(shares: dict[Neighborhood, float], column_of: dict[Neighborhood, int]) -> Floats:
+def _spread(shares: dict[Neighborhood, float], index_of: dict[Neighborhood, int]) -> Floats:
     """Each group's share. Those not named split what is left."""
-    named = {column_of[group]: share for group, share in shares.items() if group in column_of}
-    rest = max(0.0, 1 - sum(named.values())) / max(len(column_of) - len(named), 1)
-    line = np.full(len(column_of), rest)
+    named = {index_of[group]: share for group, share in shares.items() if group in index_of}
+    rest = max(0.0, 1 - sum(named.values())) / max(len(index_of) - len(named), 1)
+    line = np.full(len(index_of), rest)
     line[list(named)] = list(named.values())
     return line
 
 
-def standing_groups(hoods: Neighborhoods, hint: int | None) -> list[Neighborhood]:
+def standing_groups(neighborhoods: Neighborhoods, hint: int | None) -> list[Neighborhood]:
     """The groups, by number. Past the expected count, only one shown to differ from all stands."""
-    groups = sorted(hoods.groups.values(), key=lambda group: group.number or 0)
+    groups = sorted(neighborhoods.groups.values(), key=lambda group: group.number or 0)
     if hint is None or len(groups) <= hint:
         return groups
     kept: list[Neighborhood] = []

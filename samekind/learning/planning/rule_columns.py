@@ -17,7 +17,7 @@ _FEW_VALUES = 5
 
 
 @dataclass(frozen=True)
-class Facet:
+class RuleColumn:
     origin: FeatureSpan
     levels: Indices
     """Of each row of the working set. The highest possible stands for a missing value."""
@@ -77,26 +77,26 @@ class Facet:
         )
 
 
-def facets(space: Space) -> list[Facet]:
+def rule_columns(space: Space) -> list[RuleColumn]:
     found = []
     for origin in space.featurizer.origins():
         if origin.role in ("number", "category"):
-            facet = (_of_numbers if origin.role == "number" else _of_categories)(space, origin)
-            found += [facet] if np.ptp(facet.levels) else []
+            column = (_of_numbers if origin.role == "number" else _of_categories)(space, origin)
+            found += [column] if np.ptp(column.levels) else []
     return found
 
 
-def _of_categories(space: Space, origin: FeatureSpan) -> Facet:
+def _of_categories(space: Space, origin: FeatureSpan) -> RuleColumn:
     column = space.items[origin.columns[0]]
     encoded = cells.folded(column).combine_chunks().dictionary_encode()
     values = encoded.dictionary.to_pylist()
     levels = encoded.indices.fill_null(len(values)).to_numpy()
     firsts = np.unique(levels, return_index=True)[1][: len(values)]
     spellings = [text.strip() for text in tables.as_text(column).take(firsts).to_pylist()]
-    return Facet(origin, levels, values, False, spellings)
+    return RuleColumn(origin, levels, values, False, spellings)
 
 
-def _of_numbers(space: Space, origin: FeatureSpan) -> Facet:
+def _of_numbers(space: Space, origin: FeatureSpan) -> RuleColumn:
     numbers = numbers_of(space.items, origin.columns[0], origin.element)
     given = numbers[~np.isnan(numbers)]
     values = np.unique(given)
@@ -106,7 +106,7 @@ def _of_numbers(space: Space, origin: FeatureSpan) -> Facet:
     levels[np.isnan(numbers)] = len(values) + ranged
     texts, unit = list(map(_spelled, values)), _with_unit(space, origin)
     spellings = list(map(unit.format, texts))
-    return Facet(origin, levels, list(map(float, texts)), ranged, spellings, numbers, unit)
+    return RuleColumn(origin, levels, list(map(float, texts)), ranged, spellings, numbers, unit)
 
 
 def _spelled(number: np.float32) -> str:

@@ -5,24 +5,24 @@ from typing import Any
 import numpy as np
 
 from samekind._util.arrays import Floats, Indices
-from samekind.learning import geometry
-from samekind.learning.inference.posterior import Beliefs
+from samekind.learning.inference.posterior import Posterior
+from samekind.learning.representation.metric import principal_axes
 
 _DOTS, _MEMBERS = 1200, 4
 _GOLDEN_ANGLE = 2.399963
 
 
-def layout(beliefs: Beliefs) -> tuple[Floats, list[list[Any]]]:
+def layout(posterior: Posterior) -> tuple[Floats, list[list[Any]]]:
     """Each group's place, and [key, x, y, group] for some rows, all within [-1, 1].
 
     A row starts at its first two principal components. The surer the model is of it, the closer
     it moves to its group's place; a row in doubt lies between the groups that it may be in.
     """
-    space, groups = beliefs.space, len(beliefs.evidence.groups)
+    space, groups = posterior.space, len(posterior.training.groups)
     rows = np.flatnonzero(space.sampled)
     rows = rows[:: len(rows) // _DOTS + 1]
     cloud = np.pad(space.values[rows], ((0, 0), (0, 2)))
-    cloud = (cloud - cloud.mean(0)) @ geometry.principal_axes(cloud, 2)
+    cloud = (cloud - cloud.mean(0)) @ principal_axes(cloud, 2)
     cloud = np.tanh(cloud / (2 * cloud.std(0) + 1e-9))
     turns = np.arange(groups)
     radii = 0.95 * np.sqrt((turns + 0.3) / max(groups, 1))
@@ -31,21 +31,21 @@ def layout(beliefs: Beliefs) -> tuple[Floats, list[list[Any]]]:
     )
     best, places = np.full(len(rows), -1), cloud
     if groups:
-        best, sure = beliefs.best[rows], beliefs.confidence[rows, None]
+        best, sure = posterior.best[rows], posterior.confidence[rows, None]
         offsets = (
             cloud
             - np.array([cloud[best == g].mean(0) if g in best else (0, 0) for g in turns])[best]
         )
-        sorted_out = beliefs.probabilities[rows] @ centers + offsets * 0.8 / np.sqrt(groups + 3)
+        sorted_out = posterior.probabilities[rows] @ centers + offsets * 0.8 / np.sqrt(groups + 3)
         places = (sure * sorted_out + (1 - sure) * cloud).clip(-1.05, 1.05)
     dots = zip(rows.tolist(), places.astype(float).round(3).tolist(), best.tolist(), strict=True)
     return centers, [[space.keys[row][:8], *place, group] for row, place, group in dots]
 
 
-def members(beliefs: Beliefs, column: int) -> tuple[Indices, Indices]:
+def members(posterior: Posterior, column: int) -> tuple[Indices, Indices]:
     """The rows of a group that are most like the rest of it, and those that it is least sure of."""
-    rows = np.flatnonzero(beliefs.best == column)
-    likeness = beliefs.space.kernel[rows[:: len(rows) // 100 + 1]][:, rows].sum(0)
-    typical = rows[np.argsort(-likeness * beliefs.confidence[rows])[:_MEMBERS]]
-    rest = rows[~np.isin(rows, typical) & (beliefs.confidence[rows] < 1)]
-    return typical, rest[np.argsort(beliefs.confidence[rest])[:_MEMBERS]]
+    rows = np.flatnonzero(posterior.best == column)
+    likeness = posterior.space.kernel[rows[:: len(rows) // 100 + 1]][:, rows].sum(0)
+    typical = rows[np.argsort(-likeness * posterior.confidence[rows])[:_MEMBERS]]
+    rest = rows[~np.isin(rows, typical) & (posterior.confidence[rows] < 1)]
+    return typical, rest[np.argsort(posterior.confidence[rest])[:_MEMBERS]]

@@ -22,23 +22,25 @@ def relevance(values: Floats, labels: Indices) -> Floats:
     """
     known = labels >= 0
     _, groups, sizes = np.unique(labels[known], return_inverse=True, return_counts=True)
-    between, within = len(sizes) - 1, len(groups) - len(sizes)
-    if between < 1 or within < 8:
+    group_votes, within = len(sizes) - 1, len(groups) - len(sizes)
+    if group_votes < 1 or within < 8:
         return np.ones(values.shape[1], np.float32)
     values = values[known]
     means = np.eye(len(sizes))[groups].T @ values / sizes[:, None]
     spread = ((values - means[groups]) ** 2).sum(0) / within + 1e-6
-    p_values = fdtrc(between, within, sizes @ (means - values.mean(0)) ** 2 / between / spread)
+    p_values = fdtrc(
+        group_votes, within, sizes @ (means - values.mean(0)) ** 2 / group_votes / spread
+    )
     irrelevant = min(2 * (p_values > 0.5).mean(), 0.95)
     odds = (1 - irrelevant) * _SHAPE * np.maximum(p_values, 1e-30) ** (_SHAPE - 1)
     return np.maximum(odds / (odds + irrelevant), _LEAST).astype(np.float32)
 
 
-def emphasis(origins: list[FeatureSpan], marks: Counter[str]) -> Floats:
+def emphasis(origins: list[FeatureSpan], explanations: Counter[str]) -> Floats:
     """For each feature, a weight from how often labelers marked its column as deciding."""
     counts = np.zeros(origins[-1].features.stop, np.float32)
     for origin in origins:
-        counts[origin.features] = sum(marks[name] for name in {origin.name, *origin.columns})
+        counts[origin.features] = sum(explanations[name] for name in {origin.name, *origin.columns})
     return np.maximum(np.sqrt((counts + 1) / (counts.max() + 1)), _LEAST_EMPHASIS)
 
 

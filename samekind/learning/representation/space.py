@@ -9,13 +9,15 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from samekind._util import linalg
 from samekind._util.arrays import Floats, Indices, Mask
 from samekind.data.schema import Schema
 from samekind.data.tables import KEY, SEQ
 from samekind.features.featurizer import Featurizer
-from samekind.learning import geometry
 from samekind.learning.representation.feature_relevance import emphasis, relevance
-from samekind.model.summary import CAPACITY, lots
+from samekind.learning.representation.graph_kernel import graph_kernel
+from samekind.learning.representation.metric import local_whitening, principal_axes
+from samekind.model.summary import WORKING_SET_ROWS, sample_priority
 
 T = TypeVar("T")
 _WIDTH, _EMBEDDING_WIDTH = 64, 128
@@ -46,28 +48,33 @@ class Space:
 
     @classmethod
     def build(
-        cls, schema: Schema, items: pa.Table, groups: dict[str, int], marks: Counter[str], seed: int
+        cls,
+        schema: Schema,
+        items: pa.Table,
+        groups: dict[str, int],
+        explanations: Counter[str],
+        seed: int,
     ) -> Self:
         """The group of each placed item, and labelers' marks, show which columns matter."""
         keys = items[KEY].to_pylist()
         featurizer = Featurizer.fit(schema, items)
         features = featurizer.transform(items)
         spherical = featurizer.has_embedding
-        stress = emphasis(featurizer.origins(), marks)
-        axes = geometry.principal_axes(features * stress, _EMBEDDING_WIDTH if spherical else _WIDTH)
+        stress = emphasis(featurizer.origins(), explanations)
+        axes = principal_axes(features * stress, _EMBEDDING_WIDTH if spherical else _WIDTH)
         values, weights = features @ axes, stress @ axes**2
         if spherical:
             metric = np.diag(weights)
-            points = geometry.unit_rows(values * weights)
+            points = linalg.unit_rows(values * weights)
         else:
             weights *= relevance(values, np.array([groups.get(key, -1) for key in keys]))
             # Whitening undoes much of a weight, so it is applied again afterwards.
-            metric = weights[:, None] ** 2 * geometry.local_whitening(values * weights)
+            metric = weights[:, None] ** 2 * local_whitening(values * weights)
             points = values @ metric
-        kernel = geometry.graph_kernel(points)
+        kernel = graph_kernel(points)
         seqs = items[SEQ].to_numpy()
-        drawn = lots(seqs, seed)
-        sampled = drawn <= (np.inf if len(drawn) < CAPACITY else np.quantile(drawn, 0.45))
+        drawn = sample_priority(seqs, seed)
+        sampled = drawn <= (np.inf if len(drawn) < WORKING_SET_ROWS else np.quantile(drawn, 0.45))
         mapped = axes, values, metric, points, spherical, kernel
         return cls(items, keys, seqs, sampled, featurizer, features, stress, *mapped)
 

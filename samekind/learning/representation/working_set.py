@@ -10,7 +10,7 @@ from samekind._util.arrays import Mask
 from samekind.data import items, tables
 from samekind.data.schema import SHOWN, Schema
 from samekind.data.tables import EMBEDDING, ID, KEY, NOVELTY, RATING, SEQ
-from samekind.model.summary import CAPACITY, RECENT, lots, lowest
+from samekind.model.summary import RECENT, WORKING_SET_ROWS, lowest, sample_priority
 
 _NOVEL, _BEST_RATED = 256, 128
 _REFILL_ROWS = 1_000_000
@@ -41,7 +41,13 @@ class WorkingSet:
         for batch in batches:
             drawn.append(batch.filter(pc.invert(pc.is_in(batch[ID], known))))
             table = tables.concat(drawn)
-            drawn = [table.take(lowest(lots(table[SEQ].to_numpy(), self._seed), CAPACITY // 2))]
+            drawn = [
+                table.take(
+                    lowest(
+                        sample_priority(table[SEQ].to_numpy(), self._seed), WORKING_SET_ROWS // 2
+                    )
+                )
+            ]
             if (read := read + len(batch)) > _REFILL_ROWS and len(drawn[0]):
                 break
         if drawn and len(drawn[0]):
@@ -77,21 +83,21 @@ class WorkingSet:
         if not self._tidy:
             table = _filled(tables.concat(self._parts), schema)
             table = _latest_versions(table.take(pc.sort_indices(table[SEQ])), schema)
-            if len(table) > CAPACITY:
+            if len(table) > WORKING_SET_ROWS:
                 table = table.filter(self._kept(table, pinned, spent))
             self._parts, self._tidy = [_keyed(table, schema).combine_chunks()], True
             self.keys = set(self._parts[0][KEY].to_pylist())
         return self._parts[0]
 
     def _kept(self, table: pa.Table, pinned: Collection[str], spent: Collection[str]) -> Mask:
-        priority = lots(table[SEQ].to_numpy(), self._seed)
+        priority = sample_priority(table[SEQ].to_numpy(), self._seed)
         priority[lowest(-table[RATING].to_numpy(), _BEST_RATED)] = -1
         priority[lowest(-table[NOVELTY].to_numpy(), _NOVEL)] = -1
         priority[-RECENT:] = -1
         for keys, rank in ((spent, 2), (pinned, -2)):
             priority[pc.is_in(table[KEY], pa.array(list(keys), pa.string())).to_numpy()] = rank
         keep = np.zeros(len(table), bool)
-        keep[lowest(priority, CAPACITY)] = True
+        keep[lowest(priority, WORKING_SET_ROWS)] = True
         return keep
 
 

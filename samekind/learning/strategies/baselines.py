@@ -1,42 +1,49 @@
-"""The default strategy, and the baselines that need only the clusterer's probabilities."""
-
-from functools import partial
+"""Baselines that need only the clusterer's probabilities."""
 
 import numpy as np
 
-from samekind._util.arrays import Floats
-from samekind.learning import geometry
-from samekind.learning.inference.gaussian_process import NOISE
-from samekind.learning.strategies.base import Scene
-from samekind.model import acquisition
-from samekind.model.acquisition import Formula
+from samekind._util import linalg
+from samekind.learning.strategies.base import Strategy, StrategyContext
+from samekind.model.acquisition import Acquisition, Bound, margin
 
-_MARGIN_SHARE, _MARGIN_CLUSTERS = 0.2, 5
-
-
-def doubt_cleared(scene: Scene) -> Floats:
-    """The row's own doubt, times the doubt that its answer would clear, there and elsewhere."""
-    regression, doubt = scene.beliefs.regression, scene.beliefs.doubt
-    cleared = regression.explained(doubt / (regression.variance + NOISE))
-    return doubt * (cleared + 0.3 * doubt)
+_MARGIN_SHARE = 0.2
+"""This share of the rows counts as inside the margin, which only an SVM defines."""
+_MARGIN_CLUSTERS = 5
 
 
-def random(scene: Scene) -> Formula:
-    return partial(acquisition.chance)
+def random(context: StrategyContext) -> Acquisition:
+    """Any row: rating(x) is uniform in [0, 1)."""
+    return Bound("chance")
 
 
-def uncertainty(scene: Scene) -> Formula:
-    return partial(acquisition.uncertainty)
+def uncertainty(context: StrategyContext) -> Acquisition:
+    """Uncertainty sampling, a baseline of Donmez, Carbonell and Bennett (2007).
+
+    rating(x) = H(p(x)) / log(groups), where p is (rows, groups).
+    """
+    return Bound("uncertainty")
 
 
-def representative(scene: Scene) -> Formula:
-    """The center of the largest cluster among the unanswered rows with the narrowest margins."""
-    beliefs = scene.beliefs
-    margins = np.delete(acquisition.margin(beliefs.prior), beliefs.evidence.rows)
-    if len(beliefs.evidence.groups) < 2 or not len(margins):
-        return random(scene)
+def representative(context: StrategyContext) -> Acquisition:
+    """Representative sampling, a baseline of Donmez, Carbonell and Bennett (2007).
+
+    The unanswered rows with the narrowest margins are clustered. With c, which is (1, dimensions),
+    the center of the largest cluster:
+
+        rating(x) = [x is inside the margin] + 1 / (1 + |x - c|²)
+    """
+    posterior = context.posterior
+    margins = np.delete(margin(posterior.predicted), posterior.training.rows)
+    if len(posterior.training.groups) < 2 or not len(margins):
+        return random(context)
     widest = float(np.quantile(margins, _MARGIN_SHARE))
-    inside = np.delete(beliefs.space.points, beliefs.evidence.rows, 0)[margins <= widest]
-    cells = geometry.k_means(inside, _MARGIN_CLUSTERS)
+    inside = np.delete(posterior.space.points, posterior.training.rows, 0)[margins <= widest]
+    cells = linalg.k_means(inside, _MARGIN_CLUSTERS)
     center = inside[cells == np.bincount(cells).argmax()].mean(0, keepdims=True)
-    return partial(acquisition.centrality, center=center, widest=widest)
+    return Bound("centrality", center=center, widest=widest)
+
+
+RANDOM = Strategy(random)
+UNCERTAINTY = Strategy(uncertainty)
+"""`agq` and `agq+` also start from the most uncertain item; `planning/rules.py` has the rest."""
+REPRESENTATIVE = Strategy(representative)

@@ -1,17 +1,16 @@
 """Locally linear propagation reconstruction: cover the data patch by patch."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from samekind._util import linalg
 from samekind._util.arrays import Floats, Indices, Mask
-from samekind.learning import geometry
+from samekind.learning.representation.graph_kernel import NEIGHBORS
 from samekind.learning.representation.space import Space
-from samekind.learning.strategies.base import Scene
-from samekind.model import acquisition
-from samekind.model.acquisition import Formula
+from samekind.learning.strategies.base import Strategy, StrategyContext
+from samekind.model.acquisition import Acquisition, Bound
 
 _STEPS = 3
 _MANY_GROUPS = 10
@@ -32,14 +31,14 @@ def _patches(space: Space) -> _Patches:
     if size < 2:
         alone = sparse.eye_array(size, format="csr")
         return _Patches(alone, alone, np.ones(size, bool), np.ones(size, bool))
-    neighbors, distances = geometry.nearest(points, geometry.NEIGHBORS)
+    neighbors, distances = linalg.nearest(points, NEIGHBORS)
     count, width = neighbors.shape[1], 4 * float(np.median(distances)) + 1e-6
     offsets = points[neighbors] - points[:, None]
     products = offsets @ offsets.transpose(0, 2, 1)
-    between = distances[:, :, None] + distances[:, None] - 2 * products
+    group_votes = distances[:, :, None] + distances[:, None] - 2 * products
     # The Gram matrix of the offsets to the neighbors, in the space of a Gaussian kernel.
     own = np.exp(-distances.astype(np.float64) / width)
-    gram = 1 - own[:, :, None] - own[:, None] + np.exp(-between.clip(0) / width)
+    gram = 1 - own[:, :, None] - own[:, None] + np.exp(-group_votes.clip(0) / width)
     ridge = (1e-2 * np.einsum("ijj->i", gram) + 1e-4)[:, None, None] * np.eye(count)
     shares = np.linalg.solve(gram + ridge, np.ones((size, count, 1)))[..., 0].clip(1e-9)
     shares /= shares.sum(1, keepdims=True)
@@ -55,26 +54,24 @@ def _patches(space: Space) -> _Patches:
     return _Patches(weights, influence, flat, important)
 
 
-def new_coverage(scene: Scene) -> Floats:
-    beliefs = scene.beliefs
-    patches = beliefs.space.derived(_patches)
-    answered = np.zeros(len(beliefs.space))
-    answered[beliefs.evidence.rows] = 1
+def new_coverage(context: StrategyContext) -> Floats:
+    posterior = context.posterior
+    patches = posterior.space.derived(_patches)
+    answered = np.zeros(len(posterior.space))
+    answered[posterior.training.rows] = 1
     # An answered item covers a row that takes as much from it as from an average neighbor.
-    uncovered = np.exp(-geometry.NEIGHBORS * (patches.influence @ answered))
+    uncovered = np.exp(-NEIGHBORS * (patches.influence @ answered))
     gain = uncovered @ patches.influence * np.where(patches.flat | patches.important, 1, 0.1)
-    if max(len(beliefs.evidence.groups), beliefs.hint or 0) >= _MANY_GROUPS:
-        gain *= patches.weights @ beliefs.doubt
+    if max(len(posterior.training.groups), posterior.hint or 0) >= _MANY_GROUPS:
+        gain *= patches.weights @ posterior.uncertainty
     return gain
 
 
-def by_landmarks(scene: Scene) -> Formula:
-    beliefs = scene.beliefs
-    rows = beliefs.regression.probes
-    ratings = (new_coverage(scene) / beliefs.expected_questions)[rows]
-    return partial(
-        acquisition.nearest_rating, landmarks=beliefs.space.points[rows], ratings=ratings
-    )
+def by_landmarks(context: StrategyContext) -> Acquisition:
+    posterior = context.posterior
+    rows = posterior.process.probes
+    ratings = (new_coverage(context) / posterior.expected_questions)[rows]
+    return Bound("nearest_rating", landmarks=posterior.space.points[rows], ratings=ratings)
 
 
 def inferred_links(space: Space, members: Indices, columns: Indices) -> dict[int, int]:
@@ -96,3 +93,6 @@ def inferred_links(space: Space, members: Indices, columns: Indices) -> dict[int
                 near[patches.flat[near]][:_INFERRED_PER_MEMBER].tolist(), column
             )
     return {row: column for row, column in claims.items() if rivals[row] == column}
+
+
+LLPR = Strategy(by_landmarks, new_coverage, inferred_links)

@@ -1,42 +1,44 @@
 """Strategies that grow neighborhoods by pair questions."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
 from samekind.learning.representation.space import Space
 from samekind.learning.strategies import baselines
-from samekind.learning.strategies.base import Scene
-from samekind.model import acquisition
-from samekind.model.acquisition import Formula
+from samekind.learning.strategies.base import Strategy, StrategyContext
+from samekind.model.acquisition import Acquisition, Bound
 from samekind.model.trees import Trees
 
 _STILL_DISCOVERING = 0.15
+"""With no hint, exploring goes on while more than this share of new items start a group."""
 _TREES = 50
+"""As in the paper."""
 
 
-def farthest_first(scene: Scene) -> Formula:
-    anchors = scene.answered
-    return (
-        partial(acquisition.distance, anchors=anchors) if len(anchors) else baselines.random(scene)
-    )
+def farthest_first(context: StrategyContext) -> Acquisition:
+    """rating(x) = min over a of |x - a|², for the answered points a, (answered, dimensions).
+
+    This is also min-max (Mallapragada, Jin and Jain, 2008): under a Gaussian similarity, the item
+    least similar to its most similar placed item is the farthest from them.
+    """
+    anchors = context.answered
+    return Bound("distance", anchors=anchors) if len(anchors) else baselines.random(context)
 
 
-def explore_consolidate(scene: Scene) -> Formula:
-    """Explores until the expected groups are found, or with no hint until new ones are rare."""
-    beliefs = scene.beliefs
-    if beliefs.hint is None:
-        exploring = beliefs.discovery > _STILL_DISCOVERING
+def explore_consolidate(context: StrategyContext) -> Acquisition:
+    """Explore and Consolidate (Basu, Banerjee and Mooney, 2004).
+
+    `farthest_first` until the expected groups are found, or with no hint until new ones are rare.
+    Then any row.
+    """
+    posterior = context.posterior
+    if posterior.hint is None:
+        exploring = posterior.new_group_rate > _STILL_DISCOVERING
     else:
-        exploring = len(beliefs.evidence.groups) < beliefs.hint
-    return farthest_first(scene) if exploring else baselines.random(scene)
-
-
-def min_max(scene: Scene) -> Formula:
-    """Under a Gaussian similarity, the item least similar to its most similar placed item is the
-    farthest from them, so consolidating goes on as exploring began."""
-    return farthest_first(scene)
+        exploring = len(posterior.training.groups) < posterior.hint
+    return farthest_first(context) if exploring else baselines.random(context)
 
 
 def _forest_of(space: Space) -> Callable[[bytes, int], Trees]:
@@ -50,12 +52,25 @@ def _forest_of(space: Space) -> Callable[[bytes, int], Trees]:
     return grown
 
 
-def npu(scene: Scene) -> Formula:
-    beliefs = scene.beliefs
-    groups, evidence = len(beliefs.evidence.groups), beliefs.evidence
+def npu(context: StrategyContext) -> Acquisition:
+    """Normalized point-based uncertainty (Xiong, Azimi and Fern, 2014).
+
+    A forest is grown on the present clustering. p(x, g), which is (rows, groups), is in proportion
+    to the mean share of trees in which x has a leaf in common with a member of neighborhood g.
+    With p sorted from the likeliest down, the divisor is the expected number of questions:
+
+        rating(x) = H(p(x)) / sum over g of rank(g) p(x, g)
+    """
+    posterior = context.posterior
+    groups, training = len(posterior.training.groups), posterior.training
     if groups < 2:
-        return baselines.random(scene)
-    trees = beliefs.space.derived(_forest_of)(beliefs.best.tobytes(), scene.seed)
-    member_of = (evidence.columns[:, None] == np.arange(groups)).astype(np.float32)
-    members = trees.tally(scene.answered, member_of / np.maximum(member_of.sum(0), 1))
-    return partial(acquisition.entropy_per_question, trees=trees, members=members)
+        return baselines.random(context)
+    trees = posterior.space.derived(_forest_of)(posterior.best.tobytes(), context.seed)
+    member_of = (training.group_index[:, None] == np.arange(groups)).astype(np.float32)
+    members = trees.tally(context.answered, member_of / np.maximum(member_of.sum(0), 1))
+    return Bound("entropy_per_question", trees=trees, members=members)
+
+
+EXPLORE_CONSOLIDATE = Strategy(explore_consolidate)
+MIN_MAX = Strategy(farthest_first)
+NPU = Strategy(npu)

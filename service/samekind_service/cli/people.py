@@ -5,13 +5,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from samekind_service.cli.parameters import (
-    Labeler,
-    ProjectName,
-    Token,
-    Url,
-    client_for,
-)
+from samekind_service.cli.parameters import Labeler, ProjectName, Token, Url, client_for
 
 app = typer.Typer()
 

@@ -7,7 +7,8 @@ from rich.table import Table
 
 from samekind.client.client import RemoteProject
 from samekind.errors import InputError
-from samekind.questions import Question, Value, checked_columns
+from samekind.kinds import Value
+from samekind.questions import Question, checked_columns
 from samekind_service.commands import parsing
 from samekind_service.commands.terminal import out, safe
 
