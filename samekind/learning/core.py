@@ -228,7 +228,7 @@ class Core:
             fit.strategy,
             self.methods.batch_rule,
             pending,
-            self._fitter.drift.watched(space.seqs),
+            self._fitter.drift.rows_to_check(space.seqs),
             set(space.keys) - refresher.coming_keys if refresher.is_under_way else set(),
         )
         return plan(given, count)

@@ -21,6 +21,9 @@ from samekind.options import Options
 Prepared = tuple[Space, GaussianProcess]
 MAX_TRAINING_ROWS = 1536
 """The most answered items that models are fitted on. Neighborhoods use every answer."""
+_HELD_BACK_SHARE, _FEWEST_HELD_BACK, _MOST_HELD_BACK = 1 / 3, 9, 128
+"""After an import or a restart, the last answers are held back from a first fit, so that the
+clusterer can see how well it foretells them."""
 
 
 def fitted_keys(neighborhoods: Neighborhoods, kept: Container[str]) -> list[str]:
@@ -81,9 +84,9 @@ class Fitter:
         space, process = prepared
         self.clusterer.reset(space, process)
         training = self._training_set(options, space, kept)
-        # After an import or a restart the last answers are held back at first, so that the
-        # clusterer can see how well it foretells them.
-        if (unseen := min(len(training.rows) - self._fitted, len(training.rows) // 3, 128)) > 8:
+        count = len(training.rows)
+        unseen = min(count - self._fitted, int(count * _HELD_BACK_SHARE), _MOST_HELD_BACK)
+        if unseen >= _FEWEST_HELD_BACK:
             self._fit(options, space, process, training.first(len(training.rows) - unseen))
         return self._fit(options, space, process, training)
 

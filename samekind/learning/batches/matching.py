@@ -9,13 +9,23 @@ from samekind._util.linalg import entropy
 from samekind.learning.inference.gaussian_process import NOISE
 from samekind.learning.inference.posterior import Posterior
 
-_RUNS, _CANDIDATES, _BLOCK, _PENDING = 12, 192, 10, 32
+_RUNS, _CANDIDATES = 12, 192
+"""So many sequential runs are simulated, each among so many of the best-rated rows."""
+_BLOCK, _PENDING = 10, 32
+"""Matching is cubic in a block's size, and a run's cost grows with the open questions."""
+_NEW_GROUP = 0.02
+"""The chance of a group that nobody knows, which keeps some entropy while there is one or none."""
 
 
 def matching(
     posterior: Posterior, ratings: Floats, count: int, pending: Indices, rng: np.random.Generator
 ) -> Indices:
-    """A large batch is matched a block at a time, with the earlier blocks as open questions."""
+    """Coordinated matching (Azimi, Fern, Fern and Borradaile, 2012).
+
+    The batch B minimizes the sum, over simulated runs R, of the shortest one-to-one matching of B
+    with R. The runs are (runs, count). A large batch is matched a block at a time, with the
+    earlier blocks as open questions.
+    """
     ratings, picks = ratings.copy(), np.zeros(0, np.int64)
     while (size := min(count - len(picks), _BLOCK, int((ratings >= 0).sum()))) > 0:
         best = np.argsort(-ratings, kind="stable")[:_CANDIDATES]
@@ -32,15 +42,14 @@ def matching(
 
 
 def _simulated(
-    prior: Floats, covariance: Floats, ratings: Floats, steps: int, rng: np.random.Generator
+    predicted: Floats, covariance: Floats, ratings: Floats, steps: int, rng: np.random.Generator
 ) -> list[int]:
     """The picks of one sequential run. The rows before the rated ones are answered first.
 
     A drawn answer moves the probabilities as the graph's regression would. A rating then falls
     with its row's entropy and variance.
     """
-    # A spare column for a new group keeps some entropy while there is one group or none.
-    odds = np.pad(prior.astype(np.float64), ((0, 0), (0, 1)), constant_values=0.02)
+    odds = np.pad(predicted.astype(np.float64), ((0, 0), (0, 1)), constant_values=_NEW_GROUP)
     odds /= odds.sum(1, keepdims=True)
     first, left = len(odds) - len(ratings), covariance.diagonal().clip(0) + NOISE
     before, ratings = (entropy(odds) + 1e-6) * left, ratings.copy()

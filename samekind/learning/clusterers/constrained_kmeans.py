@@ -6,12 +6,16 @@ import numpy as np
 
 from samekind._util import linalg
 from samekind._util.arrays import Floats, Indices, Mask
+from samekind.learning.representation.neighbors import means
 
 _PENALTY = 100.0
 """For a broken constraint, in units of an item's usual squared distance from its center."""
 _SHRINKAGE = 0.05
+"""Of a column's whole variance, added to that within clusters, so that no weight is infinite."""
 _MOST_PASSES, _PASSES_PER_UPDATE = 200, 3
 _SPARE = -1
+_FAR_PERCENTILE = 95
+"""A spare cluster starts here, not at the very farthest row, which would keep it to itself."""
 
 
 class Constraints(NamedTuple):
@@ -42,11 +46,10 @@ class ConstrainedKMeans:
         present, owners = np.unique(constraints.groups[placed], return_inverse=True)
         centers = self._values[:1]
         if placed.any():
-            centers = linalg.means(self._values[constraints.rows[placed]], owners, len(present))
+            centers = means(self._values[constraints.rows[placed]], owners, len(present))
         for _ in range(min(wanted, len(self._values)) - len(centers)):
-            # Not the very farthest, which is an outlier and would keep its cluster to itself.
             distances = linalg.squared_distances(self._values, centers).min(1)
-            far = np.argsort(distances, kind="stable")[len(distances) * 19 // 20]
+            far = np.argsort(distances, kind="stable")[len(distances) * _FAR_PERCENTILE // 100]
             centers = np.vstack([centers, self._values[far]])
         start = linalg.squared_distances(self._values, centers).argmin(1)
         start[constraints.rows[placed]] = owners
@@ -104,7 +107,7 @@ class ConstrainedKMeans:
         for sign, clusters in ((-1, self.clusters[rows]), (1, targets)):
             sizes = np.bincount(clusters, minlength=size)
             counts += sign * sizes
-            sums += sign * sizes[:, None] * linalg.means(self._values[rows], clusters, size)
+            sums += sign * sizes[:, None] * means(self._values[rows], clusters, size)
         self.clusters[rows] = targets
         if not counts.all():
             self.clusters = (np.cumsum(counts > 0) - 1)[self.clusters]

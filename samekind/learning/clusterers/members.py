@@ -13,7 +13,7 @@ from samekind.learning.clusterers.mpck import Mpck
 from samekind.learning.clusterers.rolling_forest import RollingForest
 from samekind.learning.inference.detrended_ridge import DetrendedRidge
 from samekind.learning.inference.gaussian_process import GaussianProcess
-from samekind.learning.inference.training_set import TrainingSet
+from samekind.learning.inference.training_set import OUTDATED, TrainingSet, is_placed
 from samekind.learning.representation.space import Space
 
 _FLOOR = np.float32(0.05)
@@ -24,6 +24,8 @@ _REFIT_SHARE = 1 / 16
 """A user's estimator may be slow, so it is fitted again once its rows have grown by this."""
 _TOO_FEW_ROWS = 50
 """Below this, an estimator that cannot be fitted is taken to need more answers."""
+_TOO_FEW_MEMBERS = 5
+"""The same for its smallest group: an estimator that cross-validates needs one in each fold."""
 
 
 class Member(Protocol):
@@ -101,7 +103,7 @@ class Estimator:
         self._scores: Floats | float = 0
 
     def scores(self, training: TrainingSet, targets: Floats, answers: int) -> Floats | float:
-        placed = (targets.max(1) > 0.5) & (training.weights > 0.25)
+        placed = is_placed(targets) & (training.weights > OUTDATED)
         rows, labels = training.rows[placed], targets.argmax(1)[placed]
         cases = set(zip(rows.tolist(), labels.tolist(), strict=True))
         changed = len(cases ^ self._fitted) > _REFIT_SHARE * len(self._fitted)
@@ -118,7 +120,7 @@ class Estimator:
                 fitted = clone(self._estimator).fit(self._features[rows], labels)
             probabilities[fitted.classes_] = fitted.predict_proba(self._features).T
         except ValueError as error:
-            if len(rows) < _TOO_FEW_ROWS or np.bincount(labels).min() < _TOO_FEW_ROWS // 10:
+            if len(rows) < _TOO_FEW_ROWS or np.bincount(labels).min() < _TOO_FEW_MEMBERS:
                 return 0
             raise InputError(f"the estimator cannot be fitted: {error}") from error
         probabilities[:, rows] = 0

@@ -12,9 +12,23 @@ from samekind.learning.representation.space import Space
 
 _SPARE_CLUSTERS = 2
 """Without a hint, room for groups that have yet to be found."""
+_MOST_SPARE_CLUSTERS = 32
+"""Beyond twice the groups. A hint of thousands would otherwise start as many clusters."""
+_SHARPNESS = 1.5
+"""The usual weight of the log-distances, before answers calibrate it."""
 
 
 class Mpck:
+    """MPCK-means (Bilenko, Basu and Mooney, 2004), updated in place as Gandhini and Venkatesh Babu
+    propose.
+
+    It minimizes the sum over rows of |x - c|² in a learned diagonal metric, plus a penalty for
+    each broken constraint. With d, which is (rows, groups), the distances to each group's nearest
+    center:
+
+        p(g | x) = softmax over g of -w log(1 + d(x, g) - min d(x))
+    """
+
     features_used: Mask | None = None
 
     def __init__(self, setup: ClustererSetup) -> None:
@@ -34,8 +48,8 @@ class Mpck:
         constraints = Constraints(training.rows, placed, allowed)
         if self._means is None:
             self._means = ConstrainedKMeans(self._values, self._merge)
-            self._means.recluster(constraints, min(wanted, 2 * groups + 32))
+            self._means.recluster(constraints, min(wanted, 2 * groups + _MOST_SPARE_CLUSTERS))
         self._means.update(constraints, wanted)
         distances = self._means.distances(constraints)
         scores = -np.log1p(distances - distances.min(1, keepdims=True))
-        return calibrated(scores, training.rows, allowed, training.error_rate, usual=1.5)
+        return calibrated(scores, training.rows, allowed, training.error_rate, _SHARPNESS)

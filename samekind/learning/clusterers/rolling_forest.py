@@ -6,9 +6,20 @@ from sklearn import config_context
 from sklearn.tree import ExtraTreeClassifier
 
 from samekind._util.arrays import Floats, Indices
+from samekind.learning.inference.training_set import is_placed
 
 _TREES = 48
 _REPLACED_PER_ANSWER = 3
+_LEAST_ANSWERS = 0.34
+"""An update without a new answer, such as an undo, counts as this many: enough for one tree."""
+_EARLY_ROWS = 64
+"""Past so many, fewer trees are replaced: late answers change less, and their trees cost more."""
+_BAG_SHARE = 0.85
+"""Each tree misses some answers, so that a wrong one does not shape them all."""
+_GOLDEN_RATIO = 0.618034
+"""Its multiples spread evenly over [0, 1), which gives each leaf a draw that never changes."""
+_LEAST_WEIGHT = 0.01
+"""Less than this in a leaf is rounding error."""
 
 
 class RollingForest:
@@ -21,15 +32,16 @@ class RollingForest:
         self._owed = 0.0
 
     def grow(self, rows: Indices, targets: Floats, weights: Floats, answers: int) -> None:
-        placed = targets.max(1) > 0.5
+        placed = is_placed(targets)
         rows, weights, labels = rows[placed], weights[placed], targets.argmax(1)[placed]
         if not len(rows):
             return
-        # Late answers change less, and their trees cost more.
-        self._owed += _REPLACED_PER_ANSWER * max(answers, 0.34) * min(1.0, 64 / len(rows))
+        self._owed += (
+            _REPLACED_PER_ANSWER * max(answers, _LEAST_ANSWERS) * min(1.0, _EARLY_ROWS / len(rows))
+        )
         wanted, self._owed = divmod(self._owed, 1)
         for _ in range(min(max(_TREES - self._grown, int(wanted)), _TREES)):
-            bag = np.flatnonzero(self._rng.random(len(rows)) < 0.85 * weights)
+            bag = np.flatnonzero(self._rng.random(len(rows)) < _BAG_SHARE * weights)
             # Each row goes in twice, or scikit-learn takes many small groups for a regression.
             bag = np.repeat(bag if len(bag) else [0], 2)
             tree = ExtraTreeClassifier(random_state=int(self._rng.integers(2**31)))
@@ -53,7 +65,9 @@ class RollingForest:
         totals = counts.sum(1)
 
         # Most leaves hold one group. The others vote for one of theirs, drawn by its share.
-        draws = np.cumsum(totals) - totals * (np.arange(len(totals)) * 0.618034 % 1 * 0.98 + 0.01)
+        places = np.arange(len(totals)) * _GOLDEN_RATIO % 1
+        inside = places * (1 - 2 * _LEAST_WEIGHT) + _LEAST_WEIGHT
+        draws = np.cumsum(totals) - totals * inside
         drawn = np.searchsorted(np.cumsum(counts.data), draws).clip(max=counts.nnz - 1)
         leaders = np.where(totals > 0, counts.indices[drawn], groups).astype(np.int64) * size
         ballots = leaders.take(leaves) + np.arange(size)
@@ -61,7 +75,7 @@ class RollingForest:
         votes = tally.astype(np.float32).reshape(groups, size).T
 
         others = totals[fitted] - weights
-        shares = np.where(others > 1e-2, 1 / np.maximum(others, 1e-2), 0).T
+        shares = np.where(others > _LEAST_WEIGHT, 1 / np.maximum(others, _LEAST_WEIGHT), 0).T
         ends = np.arange(0, shares.size + 1, _TREES)
         spread = sparse.csr_array((shares.ravel(), fitted.T.ravel(), ends), (len(rows), starts[-1]))
         left_out = (spread @ counts).toarray()

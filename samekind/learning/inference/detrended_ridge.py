@@ -4,8 +4,10 @@ import numpy as np
 
 from samekind._util.arrays import Floats, Indices
 
-WINDOW = 64
-_FEWEST = 16
+WINDOW, _FEWEST = 64, 16
+"""A level is the mean over so many items, or in a sparse sample over at least so many rows."""
+_RIDGE = 0.5
+"""Of the rows' whole variance. It is strong, since the other members fit the details."""
 
 
 def levels(values: Floats, seqs: Indices) -> Floats:
@@ -22,7 +24,7 @@ class DetrendedRidge:
     def __init__(self, values: Floats, seqs: Indices) -> None:
         relative = values - levels(values, seqs)[:-1]
         self._design = np.hstack([relative, np.ones((len(values), 1), np.float32)])
-        self._ridge = max(1.0, 0.5 * float(relative.var(0).sum()))
+        self._ridge = max(1.0, _RIDGE * float(relative.var(0).sum()))
         self.coefficients = np.zeros((self._design.shape[1], 0), np.float32)
         """(values + 1, groups); the last line is the intercept."""
 

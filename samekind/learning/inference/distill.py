@@ -12,6 +12,7 @@ from samekind._util.linalg import softmax
 from samekind.data.tables import SEQ
 from samekind.learning.inference import detrended_ridge
 from samekind.learning.inference.posterior import Posterior
+from samekind.learning.representation.neighbors import k_means, means
 from samekind.learning.representation.space import Space
 from samekind.model.acquisition import Acquisition
 from samekind.model.model import Model, closeness
@@ -131,11 +132,11 @@ class Distiller:
     def _prototypes(self, posterior: Posterior, linear: Floats, design: _Design) -> _Prototypes:
         points, groups, count = self.space.points, linear.shape[1], design.cells
         if count not in self._cells:
-            self._cells[count] = linalg.k_means(points, count)
+            self._cells[count] = k_means(points, count)
         pairs, owner, sizes = np.unique(
             posterior.best * count + self._cells[count], return_inverse=True, return_counts=True
         )
-        prototypes, group_of = linalg.means(points, owner, len(pairs)), pairs // count
+        prototypes, group_of = means(points, owner, len(pairs)), pairs // count
         largest = np.zeros(groups)
         np.maximum.at(largest, group_of, sizes)
         stray = 4 * sizes < np.minimum(

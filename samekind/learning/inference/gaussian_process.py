@@ -1,4 +1,4 @@
-"""Kernel ridge regression on the working set. Items enter or leave by low-rank updates."""
+"""A Gaussian process on the working set. Items enter or leave by low-rank updates."""
 
 import numpy as np
 from scipy import sparse
@@ -7,13 +7,18 @@ from scipy.linalg import blas
 from samekind._util.arrays import Floats, Indices
 
 NOISE = 0.05
+"""The variance of an answer, where that of an unanswered row is 1."""
 _PROBES, _NEAR = 256, 64
+"""A question's effect is exact on so many nearest rows, and estimated from so many others."""
 _SPARE_ROWS = 256
+"""Room is made for so many more answers at once, since it means a copy."""
 _BLOCK = 96
+"""So many rows enter or leave in one update."""
+_TILE_ROWS, _TILE_PROBES, _TILE_LINES = 256, 32, 4096
+"""Parts that fit in the processor's cache."""
 
 
-def _tiles(array: Floats, rows: int = 256) -> list[Floats]:
-    """Parts that fit in the processor's cache."""
+def _tiles(array: Floats, rows: int = _TILE_ROWS) -> list[Floats]:
     return [array[start : start + rows] for start in range(0, len(array), rows)]
 
 
@@ -27,7 +32,7 @@ def _add_product(total: Floats, sign: int, left: Floats, right: Floats) -> None:
 
 
 class GaussianProcess:
-    """Read as a Gaussian process, it also says how much an answer would tell about other items."""
+    """Its mean is kernel ridge regression. Its covariance says what an answer would tell."""
 
     def __init__(self, kernel: Floats, rng: np.random.Generator) -> None:
         self.kernel = kernel
@@ -92,7 +97,7 @@ class GaussianProcess:
         self.variance = np.maximum(self.variance - sign * np.einsum("ij,ij->j", reach, reach), 0)
         lines = np.ascontiguousarray(reach.T)
         tiles = (
-            _tiles(array, 1 + 4096 // len(reach))
+            _tiles(array, 1 + _TILE_LINES // len(reach))
             for array in (self._near_covariance, self._near, sign * lines)
         )
         for covariance, near, own in zip(*tiles, strict=True):
@@ -147,7 +152,9 @@ class GaussianProcess:
         near = self._near_covariance
         total = np.einsum("ij,ij->i", near * near, (weights - sampled).take(self._near))
         for probes, tile in zip(
-            _tiles(self.probes, 32), _tiles(self._far_covariance, 32), strict=True
+            _tiles(self.probes, _TILE_PROBES),
+            _tiles(self._far_covariance, _TILE_PROBES),
+            strict=True,
         ):
             total += sampled[probes] @ np.square(tile)
         return np.maximum(total, 0) / (self.variance + NOISE)

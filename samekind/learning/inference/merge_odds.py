@@ -9,22 +9,31 @@ from samekind.learning.inference.training_set import TrainingSet
 
 _FAR_DUPLICATES = 0.2
 """The share of duplicates that do not border on their twin, as two ways of writing a 7."""
+_SAMPLE_ROWS = 2000
+"""Enough to see which groups border on each other."""
+_NO_RIVAL = 0.02
+"""Added to a row's rival probabilities, so that a sure row says little about who borders it."""
+_FOUNDING_ERRORS = 3
+"""A group may have been founded by any one of about so many wrong answers."""
+_HALF_LIVES, _POWERS = np.geomspace(1, 400, 24), (1, 2, 3)
+"""The values of a and b that `_chance_of_new` averages over."""
+_NEVER_SURE = 0.01
 
 
-def merge_odds(training: TrainingSet, prior: Floats) -> Floats:
+def merge_odds(training: TrainingSet, predicted: Floats) -> Floats:
     """(groups, groups): the chance that a group is the same as each other one.
 
     A duplicate is likeliest to be the group that its rows would otherwise go to.
     """
     rivals = np.ascontiguousarray(
-        np.vstack([prior[training.rows], prior[:: len(prior) // 2000 + 1]])
+        np.vstack([predicted[training.rows], predicted[:: len(predicted) // _SAMPLE_ROWS + 1]])
     )
     (size, groups), best = rivals.shape, rivals.argmax(1)
     best[np.flatnonzero(training.group_index >= 0)] = training.group_index[
         training.group_index >= 0
     ]
     rivals[np.arange(size), best] = 0
-    shares = 1 / (rivals.sum(1) + np.float32(0.02))
+    shares = 1 / (rivals.sum(1) + np.float32(_NO_RIVAL))
     affinity = sparse.csc_array((shares, best, np.arange(size + 1)), (groups, size)) @ rivals
     others = 1 - np.eye(groups)
     affinity = (affinity + 1e-12) * others
@@ -32,9 +41,9 @@ def merge_odds(training: TrainingSet, prior: Floats) -> Floats:
     affinity += _FAR_DUPLICATES * others / (groups - 1)
     likely = affinity * (training.error_rate / (1 - training.error_rate)) ** -training.group_votes
     unrefuted = likely.sum(1)
-    # Where labelers are known to err, even an early group may be a slip.
+    # Where labelers are known to err, even an early group may be an error.
     errors = max(training.error_rate - USUAL_ERROR_RATE, 0)
-    repeats = np.maximum(1 - _chance_of_new(training, unrefuted), 3 * errors)
+    repeats = np.maximum(1 - _chance_of_new(training, unrefuted), _FOUNDING_ERRORS * errors)
     return likely * (repeats / (1 - repeats + repeats * unrefuted))[:, None]
 
 
@@ -48,8 +57,10 @@ def _chance_of_new(training: TrainingSet, unrefuted: Floats) -> Floats:
     columns, first = np.unique(training.group_index[placed], return_index=True)
     founders = np.full(len(unrefuted), len(training.rows))
     founders[columns] = placed[first]
-    relative = np.arange(len(training.rows) + 1) / np.geomspace(1, 400, 24)[:, None]
-    curves = (1 / (1 + np.vstack([relative, relative**2, relative**3]))).clip(0.01, 0.99)
+    relative = np.arange(len(training.rows) + 1) / _HALF_LIVES[:, None]
+    curves = (1 / (1 + np.vstack([relative**b for b in _POWERS]))).clip(
+        _NEVER_SURE, 1 - _NEVER_SURE
+    )
     at_founding = curves[:, founders]
     fit = np.log(1 - curves[:, np.delete(placed, first)]).sum(1)
     fit += np.log(at_founding + (1 - at_founding) * unrefuted).sum(1)

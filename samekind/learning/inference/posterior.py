@@ -1,4 +1,4 @@
-"""The answers and the clusterer combined: what is believed about each row."""
+"""The answers and the clusterer combined: a probability for each row and group."""
 
 import math
 from dataclasses import dataclass
@@ -10,11 +10,31 @@ from samekind._util.arrays import Floats, Indices, Mask
 from samekind._util.linalg import softmax
 from samekind.learning.inference.gaussian_process import GaussianProcess
 from samekind.learning.inference.merge_odds import merge_odds
-from samekind.learning.inference.training_set import CONCLUSIVE_VOTES, TrainingSet
+from samekind.learning.inference.training_set import CONCLUSIVE_VOTES, OUTDATED, TrainingSet
 from samekind.learning.representation.space import Space
 
+_PLANNING_POWER, _CONFIDENCE_POWER = 0.6, 0.7
+"""How far probabilities are tempered for choosing questions, and for what users are shown."""
+_ANY_GROUP = 0.02
+"""The chance that the clusterer is no guide at all to an item, so that answers can overrule it."""
+_RATE_PAST_HINT = 0.002
+"""The chance of a new group once the expected ones are found."""
+_RATE_SHORT_OF_HINT = 0.5
+"""Until then it is at least this, times the share that is missing."""
+_LATELY_ITEMS, _LATELY_SHARE = 10, 1 / 5
+"""The rate of new groups follows the last so many items, or this share of them if that is more."""
+_PRIOR_FOUNDERS, _PRIOR_ITEMS = 0.25, 0.5
+"""Before any answer the rate is a half, and the first answers outweigh that."""
+_LEAST_CHANCE, _MOST_CHANCE = 1e-5, 0.99
+_LATE_GROUP_POWER = 1.5
+"""Above 1, since a group that turns up late has few rows."""
+_LEAST_ODDS = 0.03
+"""Of its likeliest group's. An item that is being placed does not train less likely ones."""
+_MOST_COMPARISONS = 5
+"""An item that needs more founds a provisional group."""
 
-def temper(probabilities: Floats, power: float = 0.6) -> Floats:
+
+def temper(probabilities: Floats, power: float = _PLANNING_POWER) -> Floats:
     """The clusterer is tuned on the items that it chose to ask about, which leaves it too sure
     of the others, and leaves too little room for the runners-up."""
     powers = np.log(probabilities)
@@ -24,10 +44,14 @@ def temper(probabilities: Floats, power: float = 0.6) -> Floats:
     return powers
 
 
-def placement_odds(prior: Floats, p_new_group: Floats, votes: Floats, error_rate: float) -> Floats:
+def placement_odds(
+    predicted: Floats, p_new_group: Floats, votes: Floats, error_rate: float
+) -> Floats:
     """(rows, groups + 1): where items belong given the votes. The last column is a new group."""
-    groups = prior.shape[1]
-    known = (1 - p_new_group[:, None]) * (0.98 * temper(prior) + 0.02 / max(groups, 1))
+    groups = predicted.shape[1]
+    known = (1 - p_new_group[:, None]) * (
+        (1 - _ANY_GROUP) * temper(predicted) + _ANY_GROUP / max(groups, 1)
+    )
     logits = np.log(np.hstack([known, p_new_group[:, None]]))
     logits[:, :groups] += votes * math.log((1 - error_rate) / error_rate)
     return softmax(logits)
@@ -45,7 +69,7 @@ class Posterior:
     change: int
     """The sequence number at which the concept last changed."""
     last_new_group_rate: float | None = None
-    """Stands in for `new_group_rate` where an earlier `prior` does for the present one."""
+    """Stands in for `new_group_rate` where an earlier `predicted` does for the present one."""
 
     @cached_property
     def merge_odds(self) -> Floats:
@@ -62,14 +86,20 @@ class Posterior:
         if self.last_new_group_rate is not None:
             return self.last_new_group_rate
         if hint is not None and len(training.groups) >= hint:
-            return 0.002
+            return _RATE_PAST_HINT
         first = np.zeros(len(training.rows))
         columns, starts = np.unique(training.group_index, return_index=True)
         first[starts[columns >= 0]] = (1 - self.merge_odds.sum(1))[columns[columns >= 0]]
         first = first[: len(first) - training.inferred]
-        recency = np.exp(-np.arange(len(first))[::-1] / max(10, len(first) / 5))
-        rate = float((recency @ first + 0.25) / (recency.sum() + 0.5))
-        return rate if hint is None else max(rate, 0.5 * (1 - len(training.groups) / hint))
+        recency = np.exp(
+            -np.arange(len(first))[::-1] / max(_LATELY_ITEMS, len(first) * _LATELY_SHARE)
+        )
+        rate = float((recency @ first + _PRIOR_FOUNDERS) / (recency.sum() + _PRIOR_ITEMS))
+        return (
+            rate
+            if hint is None
+            else max(rate, _RATE_SHORT_OF_HINT * (1 - len(training.groups) / hint))
+        )
 
     @cached_property
     def p_new_group(self) -> Floats:
@@ -80,13 +110,13 @@ class Posterior:
             / (1 - self.new_group_rate)
             * (variance / (variance.mean() + 1e-6)) ** 2
         )
-        return np.clip(odds / (1 + odds), 1e-5, 0.99).astype(np.float32)
+        return np.clip(odds / (1 + odds), _LEAST_CHANCE, _MOST_CHANCE).astype(np.float32)
 
     @cached_property
     def p_known_group(self) -> Floats:
         """The chance that a row is of a known group. `p_new_group` holds for the rows that are
         asked about, and a group that turns up late has few others."""
-        return 1 - self.p_new_group**1.5
+        return 1 - self.p_new_group**_LATE_GROUP_POWER
 
     @cached_property
     def placements(self) -> Floats:
@@ -106,12 +136,12 @@ class Posterior:
         targets = (columns[:, None] == np.arange(self.predicted.shape[1])).astype(np.float32)
         if (waiting := columns < 0).any():
             odds = self.placements[waiting, :-1]
-            targets[waiting] = np.where(odds >= 0.03 * odds.max(1, keepdims=True), odds, 0)
+            targets[waiting] = np.where(odds >= _LEAST_ODDS * odds.max(1, keepdims=True), odds, 0)
         return targets
 
     @cached_property
     def probabilities(self) -> Floats:
-        probabilities = temper(self.predicted, 0.7)
+        probabilities = temper(self.predicted, _CONFIDENCE_POWER)
         probabilities[self.training.rows] = self.targets / self.targets.sum(1, keepdims=True)
         return probabilities
 
@@ -148,7 +178,7 @@ class Posterior:
         uncertainty = 1 - (
             self._sureness(temper(self.predicted)) if self.training.groups else self.confidence
         )
-        return uncertainty * np.where(self.current, np.float32(1), np.float32(0.02))
+        return uncertainty * np.where(self.current, np.float32(1), np.float32(OUTDATED))
 
     @cached_property
     def influence(self) -> Floats:
@@ -164,5 +194,5 @@ class Posterior:
     def expected_questions(self) -> Floats:
         """Comparisons until a "same", likeliest group first. The last one can be inferred."""
         missed = 1 - self.predicted.max(1, initial=0) * (1 - self.p_new_group)
-        further = range(1, min(self.predicted.shape[1] - 1, 5))
+        further = range(1, min(self.predicted.shape[1] - 1, _MOST_COMPARISONS))
         return sum((missed**step for step in further), np.ones_like(missed))

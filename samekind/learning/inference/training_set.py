@@ -25,12 +25,18 @@ _INFERRED = 0.5
 LinkInference = Callable[[Space, Indices, Indices], dict[int, int]]
 """From the members' rows and groups to the groups of some other rows."""
 _PER_ROW = ("rows", "group_index", "votes", "joined_through", "weights", "soft")
+_LEAST_SHARE = 0.01
+"""Added to each of a rule's shares, since a person's 0% is a rounded one."""
+_NEUTRAL_SHARE = 0.4
+"""A share that is this much of the largest votes neither for its group nor against it."""
+_PURITY_POWER = 3
+"""A mixed share says little about any one item, so its weight falls steeply."""
 
 
 @dataclass(frozen=True)
 class TrainingSet:
     groups: list[Neighborhood]
-    """A group's place in this list is its column in every array."""
+    """A group's place in this list is its index in every array."""
     index_of: dict[Neighborhood, int]
     rows: Indices
     """The answered rows that models are fitted on, oldest answer first, then the soft-labeled."""
@@ -80,11 +86,15 @@ class TrainingSet:
             neighborhood = neighborhoods.by_node.get(key)
             if neighborhood is None or neighborhood in parents:
                 line = (
-                    _spread(parents[neighborhood] if neighborhood else shares[key], index_of) + 0.01
+                    _spread(parents[neighborhood] if neighborhood else shares[key], index_of)
+                    + _LEAST_SHARE
                 )
-                # Positive for the likelier groups. A mixed share says little about any one item.
-                votes[index] = np.log(line / (0.4 * line.max(initial=0))) / odds
-                soft[index], weights[index] = True, np.clip(line.max(initial=0) ** 3, OUTDATED, 1)
+                # Positive for the likelier groups.
+                votes[index] = np.log(line / (_NEUTRAL_SHARE * line.max(initial=0))) / odds
+                soft[index], weights[index] = (
+                    True,
+                    np.clip(line.max(initial=0) ** _PURITY_POWER, OUTDATED, 1),
+                )
                 continue
             columns[index] = index_of.get(neighborhood, -1)
             for link in neighborhoods.links[key]:
@@ -124,7 +134,7 @@ class TrainingSet:
         rows = np.array([row for row in links if row not in answered][:room], np.int64)
         own = np.eye(len(self.groups), dtype=np.float32)[[links[row] for row in rows.tolist()]]
         nobody = np.full(len(rows), -1)
-        added = rows, nobody, own - 0.5, nobody, np.full(len(rows), _INFERRED), nobody < 0
+        added = rows, nobody, own - _INFERRED, nobody, np.full(len(rows), _INFERRED), nobody < 0
         joined = {
             name: np.concatenate([getattr(self, name), part])
             for name, part in zip(_PER_ROW, added, strict=True)
@@ -183,6 +193,11 @@ def _spread(shares: dict[Neighborhood, float], index_of: dict[Neighborhood, int]
     line = np.full(len(index_of), rest)
     line[list(named)] = list(named.values())
     return line
+
+
+def is_placed(targets: Floats) -> Mask:
+    """The training rows that are more likely in one group than in all the others."""
+    return 2 * targets.max(1, initial=0) > 1
 
 
 def standing_groups(neighborhoods: Neighborhoods, hint: int | None) -> list[Neighborhood]:

@@ -18,6 +18,13 @@ _WORTH_ASKING_AGAIN = 0.25
 _WORTH_COMPARING = 0.2
 """An item founds a provisional group when no remaining group is this likely."""
 _MOST_ANSWERS_ON_A_CONFLICT = 8
+_CONFIRMED = 2.5
+"""A member with more net votes than this is not asked about again."""
+_CHECK_VALUE, _CHECK_VALUE_PER_ERROR = 0.15, 5
+"""Items are asked about where the model is weakest, so answers surprise it too easily. A check
+counts for this share of its value, and for more the more labelers err."""
+_TIE_BREAK = 0.5, 0.1
+"""Added to the sizes, from the oldest group to the newest, so that the older one is the larger."""
 
 
 class Candidate(NamedTuple):
@@ -33,15 +40,15 @@ class Candidate(NamedTuple):
 
 
 def next_comparison(
-    posterior: Posterior, odds: Floats, value: float, key: str, column: int | None = None
+    posterior: Posterior, odds: Floats, value: float, key: str, group_index: int | None = None
 ) -> Candidate:
     """Compare with a group, by default the likeliest. `odds` is one line of a `placement_odds`."""
-    column = int(odds[:-1].argmax()) if column is None else column
+    group_index = int(odds[:-1].argmax()) if group_index is None else group_index
     after = odds.copy()
-    after[column] *= posterior.training.error_rate
+    after[group_index] *= posterior.training.error_rate
     after /= after.sum()
     founds = after[:-1].max() < _WORTH_COMPARING
-    return Candidate(value, key, posterior.training.groups[column], bool(founds))
+    return Candidate(value, key, posterior.training.groups[group_index], bool(founds))
 
 
 def conflicts(neighborhoods: Neighborhoods) -> Iterator[Candidate]:
@@ -91,20 +98,18 @@ def doubtful_members(posterior: Posterior, count: int) -> Iterator[Candidate]:
     )
     alone = np.bincount(own, training.group_index >= 0)[own] < 2
     values = (posterior.influence + behind) * wrong * training.weights
-    values[(training.group_index < 0) | (support <= 0) | alone | (support > 2.5)] = 0
+    values[(training.group_index < 0) | (support <= 0) | alone | (support > _CONFIRMED)] = 0
+    discount = min(1, _CHECK_VALUE + _CHECK_VALUE_PER_ERROR * training.error_rate)
     for i in np.argsort(-values, kind="stable")[:count]:
         if values[i] >= _WORTH_ASKING_AGAIN:
-            # Items are asked about where the model is weakest, so it surprises too easily there.
             key = posterior.space.keys[training.rows[i]]
-            yield Candidate(
-                min(1, 0.15 + 5 * training.error_rate) * values[i], key, training.groups[own[i]]
-            )
+            yield Candidate(discount * values[i], key, training.groups[own[i]])
 
 
 def _merge_values(posterior: Posterior) -> Floats:
     """(groups, groups): the value of comparing a group with a larger one, or else -1."""
     size, group_votes = len(posterior.training.groups), posterior.training.group_votes
-    mass = np.bincount(posterior.best, minlength=size) + np.linspace(0.5, 0.1, size)
+    mass = np.bincount(posterior.best, minlength=size) + np.linspace(*_TIE_BREAK, size)
     # Joining sizes a and b puts ab pairs right, as moving ab / (a + b) rows would.
     sure = np.bincount(posterior.best, posterior.predicted.max(1), size)
     gain = np.outer(sure, sure) / np.add.outer(mass, mass)
@@ -118,9 +123,11 @@ def _merge_values(posterior: Posterior) -> Floats:
 def merges(posterior: Posterior, count: int) -> Iterator[Candidate]:
     """Two groups that no answer has told apart, or that only a doubtful one has."""
     groups, values = posterior.training.groups, _merge_values(posterior)
-    for column in np.argsort(-values.max(1), kind="stable")[:count]:
-        if (value := values[column].max()) >= 0:
-            yield Candidate(value, "", groups[values[column].argmax()], source=groups[column])
+    for group_index in np.argsort(-values.max(1), kind="stable")[:count]:
+        if (value := values[group_index].max()) >= 0:
+            yield Candidate(
+                value, "", groups[values[group_index].argmax()], source=groups[group_index]
+            )
 
 
 def twins(posterior: Posterior) -> Floats:

@@ -1,4 +1,4 @@
-"""Turn what the planner wants to know into questions."""
+"""Candidates as questions: with whom an item is compared, and what is suggested."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,6 +19,8 @@ from samekind.questions import PlannedQuestion, question_id
 
 _SUGGESTIONS = 9
 _MOST_CONDITIONS = 40
+_CONSIDERED = 32
+"""Only so many of a group's members, and of a member's links, are looked at."""
 
 
 class QuestionBuilder:
@@ -35,10 +37,10 @@ class QuestionBuilder:
         shown = [key for key in group.members if key in row_of and key != subject]
 
         def rank(key: str) -> tuple[int, int, int]:
-            confirmed = sum(link.sign > 0 for link in links[key][:32])
+            confirmed = sum(link.sign > 0 for link in links[key][:_CONSIDERED])
             return self._unclear[key] // 2, compared[key], -confirmed
 
-        return min(shown[:32], key=rank, default=None)
+        return min(shown[:_CONSIDERED], key=rank, default=None)
 
     def _labelers(self, key: str) -> list[str]:
         return [

@@ -14,6 +14,8 @@ from samekind.learning.representation.space import Space
 
 _RANGES = 4
 _FEW_VALUES = 5
+_COMMON_VALUES = 8
+"""A condition on a category widens only to so many of its commonest values."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class RuleColumn:
     def additions(self, chosen: set[int]) -> list[int]:
         """The levels by which a condition could be widened next."""
         if self.origin.role == "category":
-            common = np.argsort(-np.bincount(self.levels), kind="stable")[:8].tolist()
+            common = np.argsort(-np.bincount(self.levels), kind="stable")[:_COMMON_VALUES].tolist()
         elif self.missing in chosen:
             return []
         else:

@@ -3,15 +3,21 @@
 from collections import Counter
 
 import numpy as np
-from scipy.special import fdtrc, xlogy
+from scipy.special import xlogy
+from sklearn.feature_selection import f_classif
 
 from samekind._util.arrays import Floats, Indices
 from samekind.features.featurizer import FeatureSpan
 
 _LEAST, _LEAST_EMPHASIS = 0.2, 0.15
+"""No column is dropped outright: it may yet tell apart a group that has not been found."""
 _BINS = 4
 _SHAPE = 0.15
 """A column that matters is taken to have a p-value distributed as Beta(this, 1)."""
+_FEWEST_SPARE_ROWS = 8
+"""Beyond one for each group. Fewer cannot show how a column varies within groups."""
+_MOST_IRRELEVANT = 0.95
+_JITTER = 1e-3
 
 
 def relevance(values: Floats, labels: Indices) -> Floats:
@@ -21,17 +27,13 @@ def relevance(values: Floats, labels: Indices) -> Floats:
     them. Where there are none, every column keeps its full weight.
     """
     known = labels >= 0
-    _, groups, sizes = np.unique(labels[known], return_inverse=True, return_counts=True)
-    group_votes, within = len(sizes) - 1, len(groups) - len(sizes)
-    if group_votes < 1 or within < 8:
+    groups = len(np.unique(labels[known]))
+    if groups < 2 or known.sum() - groups < _FEWEST_SPARE_ROWS:
         return np.ones(values.shape[1], np.float32)
-    values = values[known]
-    means = np.eye(len(sizes))[groups].T @ values / sizes[:, None]
-    spread = ((values - means[groups]) ** 2).sum(0) / within + 1e-6
-    p_values = fdtrc(
-        group_votes, within, sizes @ (means - values.mean(0)) ** 2 / group_votes / spread
-    )
-    irrelevant = min(2 * (p_values > 0.5).mean(), 0.95)
+    # A column that is constant in every group would divide by zero.
+    jitter = _JITTER * np.random.default_rng(0).standard_normal((known.sum(), 1))
+    p_values = f_classif(values[known] + jitter, labels[known])[1]
+    irrelevant = min(2 * (2 * p_values > 1).mean(), _MOST_IRRELEVANT)
     odds = (1 - irrelevant) * _SHAPE * np.maximum(p_values, 1e-30) ** (_SHAPE - 1)
     return np.maximum(odds / (odds + irrelevant), _LEAST).astype(np.float32)
 

@@ -1,12 +1,25 @@
-"""The kernel."""
+"""How alike two rows are, along the graph of nearest neighbors."""
 
 import numpy as np
+from scipy import sparse
 
 from samekind._util.arrays import Floats
-from samekind._util.linalg import nearest, squared_distances
+from samekind._util.linalg import squared_distances
+from samekind.learning.representation.neighbors import nearest
 
 NEIGHBORS = 10
 _TILE = 256
+_ROWS_PER_NEIGHBOR = 4
+"""A tiny working set has fewer neighbors, or its graph would join everything."""
+_LEAST_REACH = 0.05
+"""Of the mean, added to each row's own length scale, which is zero among copies."""
+_DAMPING = 1.1
+"""The nearer to 1, the further an answer spreads along the graph."""
+_LAPLACE_SHARE = 0.2
+_SAMPLE_ROWS = 500
+"""Enough to find the typical distance."""
+_FARTHEST = 20
+"""In typical distances. Further out, the kernel would reach subnormal numbers."""
 
 
 def _invert_upper(matrix: Floats) -> None:
@@ -33,33 +46,31 @@ def graph_kernel(points: Floats) -> Floats:
     With S the normalized affinities of the graph, this is (1.1 I - S)^-2, mixed 4:1 with a
     Laplace kernel, which still ranks items that the graph does not connect.
     """
-    from scipy import sparse
-
     size = len(points)
     if size < 2:
         return np.ones((size, size), np.float32)
-    neighbors, distances = nearest(points, min(NEIGHBORS, size // 4 + 1))
+    neighbors, distances = nearest(points, min(NEIGHBORS, size // _ROWS_PER_NEIGHBOR + 1))
     reach = np.sqrt(distances.max(1))
-    reach += 0.05 * reach.mean() + 1e-6
+    reach += _LEAST_REACH * reach.mean() + 1e-6
     affinities = np.exp(-2 * distances / (reach[:, None] * reach[neighbors])) + 1e-6
     starts = np.arange(size + 1) * neighbors.shape[1]
     graph = sparse.csr_array((affinities.ravel(), neighbors.ravel(), starts), (size, size))
     graph = graph + graph.T
-    scale = sparse.diags_array(graph.sum(1) ** -0.5)
-    root = 1.1 * sparse.eye_array(size) - scale @ graph @ scale
+    scale = sparse.diags_array(1 / np.sqrt(graph.sum(1)))
+    root = _DAMPING * sparse.eye_array(size) - scale @ graph @ scale
     # The small constant keeps the inverse clear of subnormal numbers, which are very slow.
     kernel = (root @ root).astype(np.float32).toarray(order="C")
     kernel -= np.float32(1e-10)
     _invert_upper(kernel)
-    unit = np.sqrt(0.8 / kernel.diagonal())
-    some = points[:: size // 500 + 1]
+    unit = np.sqrt((1 - _LAPLACE_SHARE) / kernel.diagonal())
+    some = points[:: size // _SAMPLE_ROWS + 1]
     typical = np.sqrt(np.median(squared_distances(some, some))) + 1e-6
     for start in range(0, size, _TILE):
         tile = slice(start, start + _TILE)
         part = kernel[tile, start:]
         part *= unit[tile, None] * unit[start:]
         apart = np.sqrt(squared_distances(points[tile], points[start:])) / typical
-        part += 0.2 * np.exp(-np.minimum(apart, 20))
+        part += _LAPLACE_SHARE * np.exp(-np.minimum(apart, _FARTHEST))
         kernel[start + _TILE :, tile] = part[:, _TILE:].T
     np.fill_diagonal(kernel, 1)
     return kernel

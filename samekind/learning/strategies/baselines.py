@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from samekind._util import linalg
+from samekind.learning.representation.neighbors import k_means
 from samekind.learning.strategies.base import Strategy, StrategyContext
 from samekind.model.acquisition import Acquisition, Bound, margin
 
@@ -38,7 +38,7 @@ def representative(context: StrategyContext) -> Acquisition:
         return random(context)
     widest = float(np.quantile(margins, _MARGIN_SHARE))
     inside = np.delete(posterior.space.points, posterior.training.rows, 0)[margins <= widest]
-    cells = linalg.k_means(inside, _MARGIN_CLUSTERS)
+    cells = k_means(inside, _MARGIN_CLUSTERS)
     center = inside[cells == np.bincount(cells).argmax()].mean(0, keepdims=True)
     return Bound("centrality", center=center, widest=widest)
 

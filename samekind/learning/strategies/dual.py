@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from samekind._util import linalg
+from samekind.learning.representation.neighbors import k_means, means
 from samekind.learning.representation.space import Space
 from samekind.learning.strategies.base import Strategy, StrategyContext
 from samekind.model.acquisition import Acquisition, Bound, logistic_error, memberships
@@ -17,13 +18,15 @@ _LEAST_TARGET = 0.05
 """An item that is still being placed trains each group that is at least this likely."""
 _ANSWERS_PER_READING, _LEAST_FALL = 10, 0.01
 """The estimated error has stopped falling when this many answers lower it by less than this."""
+_TOLERANCE = 1e-2
+"""Coarse, since the model only ranks rows and is fitted after every answer."""
 
 
 def _mixture(space: Space) -> dict[str, Any]:
     """Gaussians of one width on k-medoids, with masses by EM, scaled to a peak density of 1."""
     points = space.points
-    cells = linalg.k_means(points, min(_MEDOIDS, len(points) // _ROWS_PER_MEDOID + 1))
-    centers = linalg.means(points, cells, cells.max() + 1)[np.unique(cells)]
+    cells = k_means(points, min(_MEDOIDS, len(points) // _ROWS_PER_MEDOID + 1))
+    centers = means(points, cells, cells.max() + 1)[np.unique(cells)]
     medoids = points[np.unique(linalg.squared_distances(centers, points).argmin(1))]
     width = float(linalg.squared_distances(points, medoids).min(1).mean()) + 1e-6
     masses = np.ones(len(medoids), np.float32)
@@ -44,7 +47,7 @@ def _logistic(context: StrategyContext) -> dict[str, Any] | None:
     unit = float(posterior.space.points.std()) + 1e-6
     # Each row goes in twice, or scikit-learn takes many small groups for a regression.
     cases = (np.repeat(part, 2, 0) for part in (context.answered[rows] / unit, labels, weights / 2))
-    model = LogisticRegression(tol=1e-2, max_iter=1000).fit(*cases)
+    model = LogisticRegression(tol=_TOLERANCE, max_iter=1000).fit(*cases)
     # For two groups scikit-learn gives only the second's line; the first's is zero.
     missing = int(len(model.classes_) == 2)
     slopes = np.pad(model.coef_, ((missing, 0), (0, 0))).T.astype(np.float32) / np.float32(unit)
