@@ -90,8 +90,8 @@ def predict(data):
 
 def _part(process):
     title = process.cmdline()[0]
-    explanations = {"ray::Learner": "learner", "ray::Scorer": "scorer", "-server ": "redis"}
-    return next((part for mark, part in explanations.items() if mark in f"{title} "), None)
+    marks = {"ray::Learner": "learner", "ray::Scorer": "scorer", "-server ": "redis"}
+    return next((part for mark, part in marks.items() if mark in f"{title} "), None)
 
 
 def _memory(server):
