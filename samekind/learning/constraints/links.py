@@ -4,9 +4,11 @@ A node is an item's key, a group's name, or a stand-in that has no item. A label
 to a name.
 """
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from samekind.kinds import MERGE, MOVE
 from samekind.options import fold
 from samekind.questions import Answer
 
@@ -25,6 +27,12 @@ class Link(NamedTuple):
     position: int
     founds: bool = False
 
+    def renamed(self, names: Mapping[str, str]) -> "Link":
+        subject, partner = self.subject, self.partner
+        return self._replace(
+            subject=names.get(subject, subject), partner=names.get(partner, partner)
+        )
+
 
 def name_node(name: str) -> str:
     return _NAME + fold(name)
@@ -32,6 +40,10 @@ def name_node(name: str) -> str:
 
 def is_name(node: str) -> bool:
     return node.startswith(_NAME)
+
+
+def stand_in(key: str, position: int) -> str:
+    return f"{key}~{position}"
 
 
 def origin(node: str) -> str:
@@ -58,41 +70,66 @@ def links_of(answer: Answer, position: int) -> list[Link]:
     ]
 
 
-def all_links(answers: Iterable[tuple[int, Answer]]) -> list[Link]:
-    """The links of answers and edits, in order.
+class Edit(NamedTuple):
+    """What an owner's edit, or a flag, does to the links.
 
     An item that is moved or flagged leaves a stand-in behind, which keeps its earlier links: the
     items that joined a group through it stay together, and do not follow it.
     """
-    links: list[Link] = []
-    for position, answer in answers:
+
+    renamed: dict[str, str]
+    united: frozenset[str]
+    """The nodes between which earlier "different" links no longer count."""
+    links: list[Link]
+
+    @classmethod
+    def of(cls, answer: Answer, position: int) -> "Edit":
         query = answer.query
-        if not query.is_edit:
-            links += links_of(answer, position)
-            continue
-        renamed = {key: f"{key}~{position}" for key in query.keys}
+        renamed = {key: stand_in(key, position) for key in query.keys}
         source, target = (renamed.get(node, node) for node in (query.source, query.target))
-        edit_links: list[tuple[str, str, int]] = []
-        if query.kind == "move":
-            target = target or f"~{position}"
-            edit_links = [(key, target, EDIT_WEIGHT) for key in query.keys]
-            edit_links += [(target, source, -EDIT_WEIGHT)] if source else []
-        elif query.kind == "merge" and is_name(source) and is_name(target):
+        added: list[tuple[str, str, int]] = []
+        if query.behavior is MOVE:
+            target = target or stand_in("", position)
+            added = [(key, target, EDIT_WEIGHT) for key in query.keys]
+            added += [(target, source, -EDIT_WEIGHT)] if source else []
+        elif query.behavior is MERGE and is_name(source) and is_name(target):
             renamed = {source: target}
-        elif query.kind == "merge":
-            edit_links = [
-                (target, source, EDIT_WEIGHT) if is_name(source) else (source, target, EDIT_WEIGHT)
-            ]
-        united = {*query.united, source, target} if query.united else ()
-        links = [
-            link._replace(
-                subject=renamed.get(link.subject, link.subject),
-                partner=renamed.get(link.partner, link.partner),
-            )
-            if link.subject in renamed or link.partner in renamed
-            else link
-            for link in links
-            if link.sign > 0 or link.subject not in united or link.partner not in united
-        ]
-        links += [Link(*edit_link, query.id, answer.labeler, position) for edit_link in edit_links]
-    return links
+        elif query.behavior is MERGE:
+            subject, partner = (target, source) if is_name(source) else (source, target)
+            added = [(subject, partner, EDIT_WEIGHT)]
+        united = frozenset((*query.united, source, target) if query.united else ())
+        return cls(
+            renamed, united, [Link(*each, query.id, answer.labeler, position) for each in added]
+        )
+
+    def nodes(self) -> list[str]:
+        """Those whose earlier links it may change."""
+        return [*self.renamed, *self.united]
+
+    def applied(self, earlier: Iterable[Link]) -> list[Link]:
+        """What becomes of these links, and the edit's own."""
+        kept = (
+            link
+            for link in earlier
+            if link.sign > 0 or not self.united.issuperset((link.subject, link.partner))
+        )
+        return [*(link.renamed(self.renamed) for link in kept), *self.links]
+
+
+def all_links(answers: Iterable[tuple[int, Answer]]) -> set[Link]:
+    """The links that are left of answers and edits, which are given in order."""
+    by_node: dict[str, set[Link]] = defaultdict(set)
+    for position, answer in answers:
+        if answer.query.is_edit:
+            edit = Edit.of(answer, position)
+            earlier = {link for node in edit.nodes() for link in by_node[node]}
+            for link in earlier:
+                by_node[link.subject].discard(link)
+                by_node[link.partner].discard(link)
+            added = edit.applied(earlier)
+        else:
+            added = links_of(answer, position)
+        for link in added:
+            by_node[link.subject].add(link)
+            by_node[link.partner].add(link)
+    return set().union(*by_node.values())

@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
 
+from samekind.kinds import FLAG, MERGE
 from samekind.learning.constraints.correlation_clustering import TIE, partition, pulls_on
 from samekind.learning.constraints.false_splits import refusals
 from samekind.learning.constraints.labeler_reliability import Reliability
 from samekind.learning.constraints.links import (
     EDIT_WEIGHT,
+    Edit,
     Link,
     all_links,
     is_name,
@@ -17,6 +19,7 @@ from samekind.learning.constraints.links import (
     name_node,
     origin,
     rule_node,
+    stand_in,
 )
 from samekind.learning.constraints.tally import Tally
 from samekind.questions import Answer
@@ -46,7 +49,7 @@ def _in_order(links: Iterable[Link]) -> list[Link]:
 
 
 class Neighborhoods:
-    """An answer that fits is absorbed in place. Only a contradiction, an undo or an owner's edit
+    """An answer that fits is absorbed in place. Only a contradiction, an undo or a merge
     derives again the neighborhoods that it touches."""
 
     def __init__(self) -> None:
@@ -56,9 +59,9 @@ class Neighborhoods:
         self.links: dict[str, list[Link]] = {}
         self.groups: dict[int, Neighborhood] = {}
         self.overruled: set[Link] = set()
-        self.flagged: set[str] = set()
         self.reliability = Reliability()
         self.tally = Tally()
+        self.flagged = self.tally.flags.keys()
         self._tested: set[Link] = set()
         self._spellings: dict[str, str] = {}
         self._positions: dict[str, int] = {}
@@ -77,22 +80,61 @@ class Neighborhoods:
             return
         if (earlier := self.answers.pop(question, None)) is not None:
             self.tally.remove(earlier)
-            if not answer.query.is_edit:
-                self._derive(self._removed(self._by_question.pop(question, set())))
-        if answer.action == "answer":
-            self.answers[question], self._positions[question] = answer, next(self._clock)
-            self.tally.add(answer)
+            self._take_back(earlier, self._positions[question])
+        if answer.action != "answer":
+            return
+        position = next(self._clock)
+        self.answers[question], self._positions[question] = answer, position
+        self.tally.add(answer)
+        self._spell(answer)
+        if answer.query.behavior is MERGE:
+            edit = Edit.of(answer, position)
+            present = {link for node in edit.nodes() for link in self.links.get(node, ())}
+            self._exchange(present, set(edit.applied(present)))
+            return
         if answer.query.is_edit:
+            renamed, _, links = Edit.of(answer, position)
+            for key, heir in renamed.items():
+                self._rename(key, heir)
+        else:
+            links = links_of(answer, position)
+        for link in links:
+            self._add(link)
+
+    def _take_back(self, answer: Answer, position: int) -> None:
+        query = answer.query
+        if not query.is_edit:
+            self._derive(self._removed(self._by_question.pop(query.id, set())))
+        elif query.behavior is FLAG and not self._is_spoken_of(query.keys[0]):
+            self._rename(stand_in(query.keys[0], position), query.keys[0])
+        else:
             self._relink()
-        elif answer.action == "answer":
-            self._spell(answer)
-            for link in links_of(answer, self._positions[question]):
-                self._add(link)
+
+    def _is_spoken_of(self, key: str) -> bool:
+        return key in self.by_node or key in self.tally.edits
+
+    def _rename(self, old: str, new: str) -> None:
+        """Give a node's place and links to a new one. No neighborhood changes its shape."""
+        if old not in self.by_node:
+            return
+        self.by_node[new] = self.by_node.pop(old)
+        members = self.by_node[new].members
+        members[members.index(old)] = new
+        self.links[new] = []
+        for link in self.links.pop(old):
+            renamed = link.renamed({old: new})
+            theirs = self.links[link.partner if link.subject == old else link.subject]
+            theirs[theirs.index(link)] = renamed
+            self.links[new].append(renamed)
+            for links in (self._by_question[link.question], self.overruled, self._tested):
+                if link in links:
+                    links.remove(link)
+                    links.add(renamed)
 
     def _spell(self, answer: Answer) -> None:
         """The first spelling of a name is shown, unless an owner gives another."""
         for name in answer.names():
-            if answer.query.kind == "merge" or name_node(name) not in self._spellings:
+            if answer.query.behavior is MERGE or name_node(name) not in self._spellings:
                 self._spellings[name_node(name)] = name
 
     def soft_labels(self) -> dict[str, dict[Neighborhood, float]]:
@@ -124,7 +166,8 @@ class Neighborhoods:
     def _add(self, link: Link) -> None:
         a, b = self._attach(link)
         if a is b or b in a.net or a.is_apart_from(b):
-            self._put_to_test(link)
+            if abs(link.sign) < EDIT_WEIGHT:
+                self._put_to_test(link)
             fits = (link.sign > 0) == (a is b)
             if not fits or self.overruled.intersection(self.links[link.subject]):
                 self._derive([a, b])
@@ -132,7 +175,7 @@ class Neighborhoods:
         if a is not b and link.sign > 0:
             self._merge(b, a)
         elif a is not b:
-            a.net[b] = b.net[a] = a.net[b] - 1
+            a.net[b] = b.net[a] = a.net[b] + link.sign
         self._settle([self.by_node[link.partner], self.by_node[link.subject]])
 
     def _put_to_test(self, link: Link) -> None:
@@ -159,9 +202,14 @@ class Neighborhoods:
         return touched
 
     def _relink(self) -> None:
-        """An edit, or its undo, changes what earlier answers are about."""
+        """An edit that is taken back changes what the answers and edits after it are about."""
         present = {link for links in self._by_question.values() for link in links}
-        wanted = set(all_links((self._positions[q], answer) for q, answer in self.answers.items()))
+        self._spellings = {}
+        for answer in self.answers.values():
+            self._spell(answer)
+        self._exchange(present, all_links((self._positions[q], a) for q, a in self.answers.items()))
+
+    def _exchange(self, present: set[Link], wanted: set[Link]) -> None:
         # An item hands its place to its stand-in, so the group that it leaves keeps its id.
         heirs = {
             node: self.by_node[origin(node)]
@@ -178,10 +226,6 @@ class Neighborhoods:
             self.by_node[node] = neighborhood
         for link in _in_order(wanted - present):
             touched += self._attach(link)
-        self._spellings = {}
-        for answer in self.answers.values():
-            self._spell(answer)
-        self.flagged = {a.query.keys[0] for a in self.answers.values() if a.query.kind == "flag"}
         self._derive(touched)
 
     def _create(self, nodes: list[str]) -> Neighborhood:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+from samekind.kinds import FLAG
 from samekind.questions import Answer
 
 
@@ -14,6 +15,9 @@ class Tally:
         self.unclear: Counter[str] = Counter()
         """The same, counting also those in which it was only compared with."""
         self.reviewed: Counter[str] = Counter()
+        self.flags: Counter[str] = Counter()
+        self.edits: Counter[str] = Counter()
+        """For each item, the flags on it, and those together with its moves."""
         self.rules: dict[str, Answer] = {}
         self.audits: dict[str, Answer] = {}
         """The answers about items that were drawn at random, by question id."""
@@ -49,4 +53,8 @@ class Tally:
             counted += [(self.unsure, question.subjects), (self.unclear, question.keys)]
         if question.review:
             counted.append((self.reviewed, question.subjects))
+        if question.is_edit:
+            counted.append((self.edits, question.keys))
+        if question.behavior is FLAG:
+            counted.append((self.flags, question.keys))
         return counted
