@@ -15,9 +15,8 @@ import redis
 from harness import Truth, answer, command, main, seconds, service, synthetic
 from threadpoolctl import threadpool_limits
 
-from samekind import Client, Learner
+from samekind import Client, Learner, registry
 from samekind.data import items, tables
-from samekind.learning.strategies import STRATEGIES
 from samekind.simulation import reply
 
 ANSWERS = 300
@@ -299,7 +298,7 @@ def methods(data):
     """ms for an answer and the next question, and rows a second that a scorer rates, by method"""
     (points, labels), shard = synthetic(20_000, 16), synthetic(50_000, 16, seed=1)[0]
     shard = items.numbered(tables.to_table(shard), 0)
-    variants = [{"strategy": name} for name in STRATEGIES]
+    variants = [{"strategy": name} for name in registry.names("strategy")]
     variants += [{"clusterer": name} for name in ("mpck", "feature-select")]
     for options in [*variants, {"batch": "matching"}, {"ask": "mixed"}]:
         with threadpool_limits(1):

@@ -11,10 +11,10 @@ from typing import Any
 
 from samekind import limits
 from samekind.data.items import Record
-from samekind.data.labels import checked_name
+from samekind.data.labels import checked_name, fold
 from samekind.data.tables import ID, KEY
 from samekind.errors import InputError, quoted
-from samekind.options import Options, fold
+from samekind.options import Options
 
 Keys = tuple[str, ...]
 Value = bool | str | Keys | dict[str, float] | None

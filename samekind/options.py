@@ -1,15 +1,16 @@
 """A project's options: the same for `Learner` and `Client.create_project`."""
 
 import math
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from samekind import limits
+from samekind.data.labels import checked_spelling, fold
 from samekind.errors import ConflictError, InputError, quoted
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
-UNASSIGNED = "unassigned"
 ADJUSTABLE = frozenset(
     {
         "budget",
@@ -22,6 +23,7 @@ ADJUSTABLE = frozenset(
         "question_share",
         "questions_per_hour",
         "retention_days",
+        "seek",
         "target_quality",
     }
 )
@@ -31,11 +33,6 @@ Role = Literal[
 ]
 Kind = Literal["pair", "label", "grid", "rule"]
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARS, pattern=r"\S")]
-
-
-def fold(name: str) -> str:
-    """The form in which two spellings of a label are compared."""
-    return name.strip().casefold()
 
 
 class Options(BaseModel):
@@ -66,6 +63,7 @@ class Options(BaseModel):
         {}, max_length=limits.GROUP_NAMES
     )
     locked: bool = False
+    seek: Name | None = None
     instructions: str = Field("", max_length=10_000)
     overlap: float = Field(0, ge=0, le=1)
     lease_seconds: float = Field(300, gt=0, le=30 * 86400)
@@ -86,10 +84,33 @@ class Options(BaseModel):
             values = {"ask": "rule", **values}
         return values
 
+    @field_validator("groups", mode="before")
+    @classmethod
+    def _list_groups(cls, given: Any) -> Any:
+        """From names, from names with descriptions, or from rows with those two fields."""
+        if isinstance(given, Mapping):
+            return {n if isinstance(n, str) else checked_spelling(n): d for n, d in given.items()}
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            return given
+        groups = {}
+        for group in sorted(given, key=str) if isinstance(given, set) else given:
+            row = group if isinstance(group, Mapping) else {"name": group}
+            if "name" not in row or not row.keys() <= {"name", "description"}:
+                raise ValueError("each group is a name, or has a name and perhaps a description")
+            groups[checked_spelling(row["name"])] = row.get("description") or ""
+        return groups
+
+    @field_validator("seek", mode="before")
+    @classmethod
+    def _spell_seek(cls, given: Any) -> Any:
+        return None if given is None else checked_spelling(given)
+
     @model_validator(mode="after")
     def _check_groups(self) -> Self:
         if self.locked and not self.groups:
             raise ValueError("locked needs a list of groups")
+        if self.locked and self.seek and fold(self.seek) not in map(fold, self.groups):
+            raise ValueError(f"seek={quoted(self.seek)} is not in the locked list of groups")
         if len({fold(name) for name in self.groups}) < len(self.groups):
             raise ValueError("two group names differ only in case or spaces")
         return self
@@ -127,6 +148,11 @@ class Options(BaseModel):
     def names_groups(self) -> bool:
         """Whether every answer gives a group's name."""
         return self.ask in ("label", "rule")
+
+    @property
+    def parents(self) -> bool | list[str]:
+        """Whether an item may come out under a group's parent. A locked list has all that may."""
+        return list(self.groups) if self.hierarchy and self.locked else self.hierarchy
 
     def expected_groups(self) -> int | None:
         return len(self.groups) if self.locked else self.n_groups

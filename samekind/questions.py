@@ -11,10 +11,11 @@ from samekind import limits
 from samekind.data import items
 from samekind.data.conditions import Condition
 from samekind.data.items import Record
+from samekind.data.labels import fold
 from samekind.data.schema import FEATURES, Schema
 from samekind.errors import InputError, quoted
 from samekind.kinds import KINDS, Kind, Value
-from samekind.options import Options, fold
+from samekind.options import Options
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,14 @@ from sklearn.metrics import adjusted_rand_score
 
 from samekind.data import cells
 from samekind.data.conditions import matching
+from samekind.data.labels import fold
 from samekind.data.schema import Schema
 from samekind.errors import InputError, RowError
 from samekind.features import text
 from samekind.features.featurizer import Featurizer
 from samekind.kinds import KINDS
 from samekind.local.learner import Learner
-from samekind.options import Options, fold
+from samekind.options import Options
 from samekind.questions import Question
 
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from samekind._util.arrays import Floats
 
-_LEAST_PROBABILITY = 1e-17
+_LEAST_PROBABILITY, _LEAST_LOGIT = 1e-17, -40
+"""As good as zero, and clear of subnormal numbers, which are very slow."""
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:
@@ -24,6 +25,12 @@ def softmax(scores: Floats, axis: int = -1) -> Floats:
 
     probabilities = special.softmax(scores, axis)
     return np.maximum(probabilities, _LEAST_PROBABILITY, out=probabilities)
+
+
+def odds_against_best(logits: Floats) -> Floats:
+    """Of (groups, rows), in place. The best group of each row gets exactly 1."""
+    logits -= logits.max(0)
+    return np.exp(logits.clip(_LEAST_LOGIT, 0, out=logits), out=logits)
 
 
 def entropy(probabilities: Floats) -> Floats:

@@ -1,50 +1,27 @@
 """Neighborhoods to a posterior: afresh for a new working set, and in place after an answer."""
 
-from collections import Counter
-from collections.abc import Callable, Container
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from samekind.data.schema import Schema
+from samekind.data.tables import KEY, SEQ
 from samekind.learning.clusterers.base import ClustererSetup
 from samekind.learning.constraints.neighborhoods import Neighborhoods
 from samekind.learning.inference.drift import DriftWatch
 from samekind.learning.inference.gaussian_process import GaussianProcess
 from samekind.learning.inference.posterior import Posterior
-from samekind.learning.inference.training_set import TrainingSet
+from samekind.learning.inference.training_set import MAX_TRAINING_ROWS, TrainingSet, training_keys
 from samekind.learning.methods import Methods
+from samekind.learning.pool import Pool
 from samekind.learning.representation.space import Space
 from samekind.options import Options
 
 Prepared = tuple[Space, GaussianProcess]
-MAX_TRAINING_ROWS = 1536
-"""The most answered items that models are fitted on. Neighborhoods use every answer."""
 _HELD_BACK_SHARE, _FEWEST_HELD_BACK, _MOST_HELD_BACK = 1 / 3, 9, 128
 """After an import or a restart, the last answers are held back from a first fit, so that the
 clusterer can see how well it foretells them."""
-
-
-def fitted_keys(neighborhoods: Neighborhoods, kept: Container[str]) -> list[str]:
-    """The answered items, oldest first, then the latest soft-labeled ones that there is room for.
-
-    Past the cap, each group keeps its first and its latest.
-    """
-    keys = [key for key in neighborhoods.by_node if key in kept]
-    if len(keys) <= MAX_TRAINING_ROWS:
-        soft = [key for key in neighborhoods.soft_labels() if key in kept]
-        return keys + soft[max(0, len(keys) + len(soft) - MAX_TRAINING_ROWS) :]
-    anchors = {key for group in neighborhoods.groups.values() for key in group.members[:2]}
-    later: Counter[int | None] = Counter()
-    ranks = []
-    for key in reversed(keys):
-        number = neighborhoods.by_node[key].number
-        later[number] += 1
-        ranks.append(0 if key in anchors else later[number])
-    return [
-        keys[index] for index in np.sort(np.argsort(ranks[::-1], kind="stable")[:MAX_TRAINING_ROWS])
-    ]
 
 
 class Fitter:
@@ -57,22 +34,17 @@ class Fitter:
         )
         self._fitted = 0
 
-    def preparation(
-        self, options: Options, schema: Schema, items: pa.Table, kept: Container[str]
-    ) -> Callable[[], Prepared]:
+    def preparation(self, options: Options, pool: Pool, items: pa.Table) -> Callable[[], Prepared]:
         """The heavy part of a refresh. It shares nothing, so another thread may run it."""
-        groups = {
-            key: neighborhood.number
-            for key, neighborhood in self._neighborhoods.by_node.items()
-            if neighborhood.number
-        }
-        explanations, answered = (
-            self._neighborhoods.tally.explanations.copy(),
-            fitted_keys(self._neighborhoods, kept),
-        )
+        by_node, schema = self._neighborhoods.by_node, pool.schema
+        found = map(by_node.get, items[KEY].to_pylist())
+        groups = np.array([each.number if each and each.number else -1 for each in found])
+        explanations = self._neighborhoods.tally.explanations.copy()
+        answered = training_keys(self._neighborhoods, pool.answered.order, pool.working.keys)
+        weights = pool.working.weights(items[SEQ].to_numpy())
 
         def prepare() -> Prepared:
-            space = Space.build(schema, items, groups, explanations, options.seed)
+            space = Space.build(schema, items, weights, groups, explanations)
             process = GaussianProcess(space.kernel, np.random.default_rng(options.seed))
             rows = np.array([space.row_of[k] for k in answered if k in space.row_of], np.int64)
             process.fit_rows(rows, np.ones(len(rows)))
@@ -80,25 +52,27 @@ class Fitter:
 
         return prepare
 
-    def refresh(self, options: Options, prepared: Prepared, kept: Container[str]) -> Posterior:
+    def refresh(self, options: Options, prepared: Prepared, order: Mapping[str, int]) -> Posterior:
         space, process = prepared
         self.clusterer.reset(space, process)
-        training = self._training_set(options, space, kept)
+        training = self._training_set(options, space, order)
         count = len(training.rows)
         unseen = min(count - self._fitted, int(count * _HELD_BACK_SHARE), _MOST_HELD_BACK)
         if unseen >= _FEWEST_HELD_BACK:
             self._fit(options, space, process, training.first(len(training.rows) - unseen))
         return self._fit(options, space, process, training)
 
-    def update(self, options: Options, last: Posterior, kept: Container[str]) -> Posterior:
-        training = self._training_set(options, last.space, kept)
+    def update(self, options: Options, last: Posterior, order: Mapping[str, int]) -> Posterior:
+        training = self._training_set(options, last.space, order)
         if last.training.groups != training.groups:
             return self._fit(options, last.space, last.process, training)
         self._watch(last, training)
         return self._fit(options, last.space, last.process, training, last)
 
-    def _training_set(self, options: Options, space: Space, kept: Container[str]) -> TrainingSet:
-        keys, infer = fitted_keys(self._neighborhoods, kept), self._infer
+    def _training_set(
+        self, options: Options, space: Space, order: Mapping[str, int]
+    ) -> TrainingSet:
+        keys, infer = training_keys(self._neighborhoods, order, space.row_of), self._infer
         training = TrainingSet.gather(self._neighborhoods, space, keys, options, self.drift.change)
         return training.extended(space, infer, MAX_TRAINING_ROWS - len(keys)) if infer else training
 

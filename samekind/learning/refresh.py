@@ -4,6 +4,9 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import NamedTuple
 
+import numpy as np
+
+from samekind._util.arrays import Mask
 from samekind.learning.fitter import Prepared
 
 LARGE_TEAM = 12
@@ -38,10 +41,10 @@ class Refresher:
         """The labelers or open questions, whichever are more."""
         self.idle = False
         """Set while nobody asks or answers. The growth of the stream then brings no refresh."""
-        self.coming_keys: set[str] = set()
-        """The items of the working set that is being prepared."""
         self._background = background
         self._coming: Future[Prepared] | None = None
+        self._coming_keys: set[str] = set()
+        self._has_outsiders = self._has_shortlist = False
         self._last, self._demanded = Counts(), True
         self._arrived = self._novel = 0
 
@@ -62,6 +65,27 @@ class Refresher:
         self._arrived += count
         self._novel += novel
 
+    def note_answered(self, key: str, is_held: bool) -> None:
+        """An item outside the working set, or the coming one, joins it as an arrival does."""
+        if not is_held or (self.is_under_way and key not in self._coming_keys):
+            self._arrived += 1
+            self._has_outsiders |= not is_held
+
+    def take_outsiders(self) -> bool:
+        """Whether any item outside the working set was answered since the last call."""
+        found, self._has_outsiders = self._has_outsiders, False
+        return found
+
+    def note_shortlist(self) -> None:
+        self._arrived += 1
+        self._has_shortlist = True
+
+    def leaving(self, keys: list[str]) -> Mask:
+        """Which of these items the coming working set lacks."""
+        if not self.is_under_way:
+            return np.zeros(len(keys), bool)
+        return np.array([key not in self._coming_keys for key in keys])
+
     def demand(self) -> None:
         """Have the next result wait for a refresh."""
         self._demanded = True
@@ -73,7 +97,11 @@ class Refresher:
     def is_due(self, now: Counts) -> bool:
         if self._demanded:
             return True
-        due = self._is_outdated(now) or (self.is_outgrown(now.seen) and not self.idle)
+        due = (
+            self._has_shortlist
+            or self._is_outdated(now)
+            or (self.is_outgrown(now.seen) and not self.idle)
+        )
         return due and not self.is_under_way
 
     def _is_outdated(self, now: Counts) -> bool:
@@ -93,10 +121,10 @@ class Refresher:
         # Questions from a working set much smaller than the next would be about a mere prefix.
         can_wait = 2 * old_rows > len(keys) and self.serves_a_team and not self._demanded
         self._last, self._arrived, self._novel = now, 0, 0
-        self._coming, self._demanded = None, False
+        self._coming, self._demanded, self._has_shortlist = None, False, False
         if not (can_wait and self._background):
             return prepare()
-        self._coming, self.coming_keys = self._background.submit(prepare), keys
+        self._coming, self._coming_keys = self._background.submit(prepare), keys
         return None
 
     def finished(self) -> Prepared | None:

@@ -16,9 +16,11 @@ from samekind.data.schema import Schema, checked_ids
 from samekind.data.tables import ID, SEQ
 from samekind.errors import InputError
 from samekind.features import text
+from samekind.learning import snapshots
 from samekind.learning.core import Core
 from samekind.learning.methods import Methods
 from samekind.learning.reporting.status import report
+from samekind.learning.reporting.view import view
 from samekind.local.queue import LocalQueue
 from samekind.model.model import Model, predictions, required, scored
 from samekind.model.summary import summarize
@@ -59,7 +61,7 @@ class Learner(Project):
         self._clock = clock
         own = {k: v for k, v in options.items() if k in registry.GROUPS and not _is_name(v)}
         checked = Options.of(**options | dict.fromkeys(own, _OWN))
-        self._core = Core(checked, self._batches, methods=Methods.of(checked, own))
+        self._core = Core(checked, methods=Methods.of(checked, own))
         self._queue = LocalQueue()
         self._parts: list[tuple[float, pa.Table]] = []
         self._unobserved: list[pa.Table] = []
@@ -90,6 +92,11 @@ class Learner(Project):
     def _batches(self) -> Iterator[pa.Table]:
         return _regrouped([table for _, table in self._parts])
 
+    def _standing(self) -> Iterator[pa.Table]:
+        """The items, less those whose id came again."""
+        dropped = assignments.superseded(self._batches() if self._has_own_ids else ())
+        return assignments.without(self._batches(), dropped)
+
     def _caught_up(self) -> Core:
         """Do for the added rows what the service's scorers do."""
         core = self._core
@@ -110,6 +117,8 @@ class Learner(Project):
     def ask(self, count: int = 1) -> list[Question]:
         core, queue, now = self._caught_up(), self._queue, self._clock()
         count = int(min(checked_count(count), queue.allowance(self.options, self._next_seq, now)))
+        if count and (sweep := core.start_sweep()):
+            core.take_shortlist(sweep.shortlist(self._standing()))
         queries = core.plan(count, queue.open(now))
         keys = dict.fromkeys(key for query in queries for key in query.keys)
         records = dict(zip(keys, core.records(list(keys)), strict=True))
@@ -145,21 +154,20 @@ class Learner(Project):
         return len(answers)
 
     def answers(self) -> pa.Table:
-        return answer_log.log_table(self._queue.log, self._caught_up().ids)
+        return answer_log.log_table(self._queue.log, self._caught_up().pool.answered.ids)
 
     def _current(self) -> assignments.Results:
         core = self._caught_up()
         if self._results is None:
-            model, view = core.model(), core.view()
-            self._results = assignments.Results(core.schema, self.options.id_column, model, view)
+            model, known = core.model(), view(core)
+            self._results = assignments.Results(core.schema, self.options.id_column, model, known)
         return self._results
 
     def assignment_batches(self, columns: bool = False) -> Iterator[pa.Table]:
         current = self._current()
-        dropped = assignments.superseded(self._batches() if self._has_own_ids else ())
         schemas = (table.schema for _, table in self._parts)
         originals = assignments.original_columns(current.schema, schemas) if columns else None
-        return current.assign(assignments.without(self._batches(), dropped), originals)
+        return current.assign(self._standing(), originals)
 
     def predict(self, rows: Any) -> pa.Table:
         return predictions(rows, self._current().model)
@@ -219,7 +227,7 @@ class Learner(Project):
     @classmethod
     def load(cls, path: str | Path, **methods: Any) -> Self:
         """A strategy or an estimator of your own is not in the file: give it again."""
-        state = codec.unpack("learner", Path(path).read_bytes())
+        state = codec.unpack("learner", Path(path).read_bytes(), {1: _from_format_1})
         for option in registry.GROUPS:
             if state["options"].get(option) == _OWN and option not in methods:
                 raise InputError(f"this learner had your own {option}: load it with {option}=...")
@@ -238,6 +246,11 @@ class Learner(Project):
             schema, learner.options.id_column, model, state["view"]
         )
         return learner
+
+
+def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
+    core, known = snapshots.from_format_1(state["core"]), assignments.view_of(state["view"])
+    return {**state, "core": core, "view": known}
 
 
 def _is_name(method: object) -> bool:

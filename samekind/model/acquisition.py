@@ -83,12 +83,17 @@ def blend(rows: Rows, weight: float, *mixture: Any) -> Floats:
     return weight * uncertainty(rows) + (1 - weight) * density(rows, *mixture)
 
 
-def entropy_per_question(rows: Rows, trees: Trees, members: Floats) -> Floats:
+def entropy_per_question(rows: Rows, trees: dict[str, Any], members: Floats) -> Floats:
     """`members` is (nodes, groups): the share of each neighborhood's members in each leaf."""
-    similarity = Trees(*trees).mean_of(members, rows.points) + np.float32(1e-6)
+    similarity = Trees.of(trees).mean_of(members, rows.points) + np.float32(1e-6)
     odds = similarity / similarity.sum(1, keepdims=True)
     questions = np.sort(odds, 1) @ np.arange(odds.shape[1], 0, -1)
     return np.maximum(entropy(odds), 0) / questions + _TIE_BREAK * rows.random_keys
+
+
+def membership(rows: Rows, group: int) -> Floats:
+    """The chance of being in one group."""
+    return rows.probabilities[:, group] + _FINE_TIE_BREAK * rows.random_keys
 
 
 def nearest_rating(rows: Rows, landmarks: Floats, ratings: Floats) -> Floats:
@@ -106,6 +111,7 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Floats], tuple[str, ...]]] = {
     "weighted_error": (weighted_error, ("slopes", "intercepts", *_MIXTURE)),
     "blend": (blend, ("weight", *_MIXTURE)),
     "entropy_per_question": (entropy_per_question, ("trees", "members")),
+    "membership": (membership, ("group",)),
     "nearest_rating": (nearest_rating, ("landmarks", "ratings")),
 }
 """By stored name: the function, and the stored names of its arrays in the order it takes them."""

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from samekind._util.arrays import Floats, Indices
-from samekind.options import fold
+from samekind.data.labels import fold
 
 _SURE = 0.8
+"""Below this an item is unsure of its group, and from this on sure of a parent."""
 
 
 def path(name: str) -> tuple[str, ...]:
@@ -35,8 +36,12 @@ class LabelTree(NamedTuple):
     """(parents, groups)"""
 
     @classmethod
-    def of(cls, groups: list[str], enabled: bool) -> "LabelTree":
-        found = sorted(branches(groups if enabled else []).items(), key=lambda b: -len(b[0]))
+    def of(cls, groups: list[str], allowed: bool | list[str]) -> "LabelTree":
+        """`allowed` says whether parents count, or lists the only ones that do."""
+        found = sorted(branches(groups if allowed else []).items(), key=lambda b: -len(b[0]))
+        if isinstance(allowed, list):
+            listed = set(map(path, allowed))
+            found = [branch for branch in found if branch[0] in listed]
         holds, names = np.zeros((len(found), len(groups)), np.float32), list(groups)
         for line, (parent, places) in zip(holds, found, strict=True):
             line[places] = 1

@@ -1,6 +1,7 @@
-"""Bagged decision trees as plain arrays, which a model can carry to the scorers."""
+"""Decision trees as plain arrays, which a model can carry to the scorers."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,12 @@ from samekind._util.arrays import Floats, Indices
 
 _MOST_ROWS = 384
 """In one tree's bootstrap sample."""
+
+
+_WALKED = 1 << 14
+"""So many pairs of a row and a tree are walked at a time, which keeps them in the cache."""
+_STEPS = 4
+"""Dropping the finished costs about as much as a step, so it is done after every few."""
 
 
 class Trees(NamedTuple):
@@ -42,6 +49,11 @@ class Trees(NamedTuple):
             tree = DecisionTreeClassifier(max_features=tried, random_state=rng.integers(2**31))
             with config_context(assume_finite=True, skip_parameter_validation=True):
                 grown.append(tree.fit(values[bag], labels[bag], check_input=False).tree_)
+        return cls.joined(grown)
+
+    @classmethod
+    def joined(cls, grown: Sequence[Any]) -> "Trees":
+        """From scikit-learn's `tree_` objects."""
         roots = np.cumsum([0] + [tree.node_count for tree in grown[:-1]])
         children = []
         for root, tree in zip(roots, grown, strict=True):
@@ -49,20 +61,50 @@ class Trees(NamedTuple):
             children.append(root + np.where(both < 0, np.arange(len(both))[:, None], both))
         return cls(
             roots,
-            np.concatenate([tree.feature for tree in grown]).clip(0),
-            np.concatenate([tree.threshold for tree in grown]).astype(np.float32),
-            np.vstack(children),
+            np.concatenate([tree.feature for tree in grown]).clip(0).astype(np.int32),
+            _rounded_down(np.concatenate([tree.threshold for tree in grown])),
+            np.vstack(children).astype(np.int32),
             max(tree.max_depth for tree in grown),
         )
 
+    def stored(self) -> dict[str, Any]:
+        return {
+            "roots": self.roots,
+            "features": self.features,
+            "thresholds": self.thresholds,
+            "children": self.children,
+            "depth": self.depth,
+        }
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> "Trees":
+        names = "roots", "features", "thresholds", "children", "depth"
+        return cls(*(stored[name] for name in names))
+
     def leaves(self, values: Floats) -> Indices:
         """(rows, trees)"""
-        nodes = np.tile(self.roots, (len(values), 1))
-        starts, flat = np.arange(len(values))[:, None] * values.shape[1], values.ravel()
-        for _ in range(self.depth):
-            beyond = flat.take(starts + self.features.take(nodes)) > self.thresholds.take(nodes)
-            nodes = self.children.take(2 * nodes + beyond)
-        return nodes
+        values = np.ascontiguousarray(values)
+        leaves = np.empty((len(self.roots), len(values)), np.int64)
+        step = max(_WALKED // max(len(values), 1), 1)
+        for first in range(0, len(self.roots), step):
+            roots = self.roots[first : first + step]
+            leaves[first : first + step] = self._walk(roots, values).reshape(len(roots), -1)
+        return leaves.T
+
+    def _walk(self, roots: Indices, values: Floats) -> Indices:
+        """All rows go down these trees together, and those at a leaf drop out now and then."""
+        nodes = np.repeat(roots, len(values))
+        starts = np.tile(np.arange(len(values)) * values.shape[1], len(roots))
+        ends, places, flat = nodes.copy(), np.arange(len(nodes)), values.ravel()
+        while len(nodes):
+            for _ in range(_STEPS):
+                before = nodes
+                beyond = flat.take(starts + self.features.take(nodes)) > self.thresholds.take(nodes)
+                nodes = self.children.take(2 * nodes + beyond).astype(np.int64)
+            ends[places] = nodes
+            moving = np.flatnonzero(nodes != before)
+            nodes, starts, places = nodes.take(moving), starts.take(moving), places.take(moving)
+        return ends
 
     def tally(self, values: Floats, weights: Floats) -> Floats:
         """(nodes, columns of `weights`): the sum of the weights of the rows in each leaf."""
@@ -78,3 +120,9 @@ class Trees(NamedTuple):
         starts, shape = np.arange(0, leaves.size + 1, len(self.roots)), (len(values), len(totals))
         shares = np.full(leaves.size, 1 / len(self.roots), np.float32)
         return sparse.csr_array((shares, leaves.ravel(), starts), shape) @ totals
+
+
+def _rounded_down(thresholds: Floats) -> Floats:
+    """As float32, so that each float32 value stays on its side."""
+    single = thresholds.astype(np.float32)
+    return np.where(single > thresholds, np.nextafter(single, np.float32(-np.inf)), single)

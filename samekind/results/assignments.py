@@ -8,17 +8,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from samekind._util.arrays import Indices, Mask
-from samekind.data import items, tables
+from samekind.data import copies, items, tables
+from samekind.data.labels import UNASSIGNED
 from samekind.data.schema import Schema
 from samekind.data.tables import CONFIDENCE, EMBEDDING, GROUP, ID, KEY, SEQ
 from samekind.model.model import Model, scored
-from samekind.options import UNASSIGNED
 
 ASSIGNMENTS = pa.schema(
     {"id": pa.string(), "group": pa.string(), "confidence": pa.float32(), "source": pa.string()}
 )
-VIEW = pa.schema([(ID, pa.string()), (KEY, pa.string()), *list(ASSIGNMENTS)[1:]])
-"""The items whose group the learner gives itself, in place of the model."""
+FINGERPRINT = "__fingerprint"
+VIEW = pa.schema(
+    [(ID, pa.string()), (KEY, pa.string()), (FINGERPRINT, pa.uint64()), *list(ASSIGNMENTS)[1:]]
+)
+"""The items whose group the learner gives itself, in place of the model. One that has a
+fingerprint gives the same to its copies."""
+
+
+def view_of(stored: pa.Table) -> pa.Table:
+    """A view of format 1 has no fingerprints."""
+    return tables.cast_to(stored, VIEW)
 
 
 def superseded(batches: Iterable[pa.Table]) -> Indices:
@@ -94,18 +103,27 @@ class Results:
         if (waiting := unembedded(batch, self.schema)).any():
             columns[0] = pc.if_else(waiting, UNASSIGNED, columns[0])
             columns[1] = pc.if_else(waiting, pa.scalar(0, pa.float32()), columns[1])
-        known = pc.is_in(batch[ID], self.view[ID]).to_numpy()
-        if known.any():
-            keys = pa.array(items.content_keys(batch.filter(known), self.schema))
-            positions = pc.index_in(keys, self.view[KEY])
-            known = known.copy()
-            known[known] = positions.is_valid().to_numpy(zero_copy_only=False)
-            overrides = self.view.select(ASSIGNMENTS.names[1:]).take(positions.drop_null())
+        places = self._places_in_view(batch)
+        if (known := places >= 0).any():
+            overrides = self.view.select(ASSIGNMENTS.names[1:]).take(places[known])
             columns = [
                 pc.replace_with_mask(old.combine_chunks(), pa.array(known), new.combine_chunks())
                 for old, new in zip(columns, overrides.columns, strict=True)
             ]
         return pa.table([batch[ID], *columns], ASSIGNMENTS)
+
+    def _places_in_view(self, batch: pa.Table) -> Indices:
+        """For each item its own row, or else that of an answered copy, or else -1."""
+        places = np.full(len(batch), -1)
+        if self.view[FINGERPRINT].null_count < len(self.view):
+            found = pc.index_in(copies.fingerprints(batch, self.schema), self.view[FINGERPRINT])
+            places[:] = found.fill_null(-1).to_numpy()
+        rows = np.flatnonzero(pc.is_in(batch[ID], self.view[ID]).to_numpy())
+        if len(rows):
+            keys = pa.array(items.content_keys(batch.take(rows), self.schema))
+            own = pc.index_in(keys, self.view[KEY]).fill_null(-1).to_numpy()
+            places[rows[own >= 0]] = own[own >= 0]
+        return places
 
     def _widened(self, result: pa.Table, batch: pa.Table, originals: pa.Schema | None) -> pa.Table:
         if originals is None:

@@ -10,11 +10,10 @@ import pyarrow.compute as pc
 
 from samekind.data import items
 from samekind.data.items import Record
-from samekind.data.labels import checked_name
+from samekind.data.labels import checked_name, fold
 from samekind.data.tables import GROUP, ID, KEY
 from samekind.errors import ConflictError, NotFoundError, TooLargeError, quoted
 from samekind.learning.constraints.links import is_name, name_node
-from samekind.options import fold
 from samekind.questions import Answer, PlannedQuestion, question_id
 from samekind.results import assignments, search
 from samekind.store import published

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from samekind._util import codec
 from samekind.data.items import Record
+from samekind.learning import snapshots
 from samekind.model.model import Model
 from samekind.questions import PlannedQuestion
 from samekind.store import erasure
@@ -87,7 +88,7 @@ class LearnerStore:
 
     def snapshot(self) -> dict[str, Any] | None:
         stored = self._project.redis.get(self._key("snapshot"))
-        return stored and codec.unpack("snapshot", stored)
+        return stored and codec.unpack("snapshot", stored, snapshots.MIGRATIONS)
 
     def save_snapshot(self, summaries: int, snapshot: dict[str, Any]) -> None:
         self._project.run("snapshot", self._epoch, summaries, codec.pack("snapshot", snapshot))
@@ -104,7 +105,9 @@ class LearnerStore:
         stocked: dict[str, int],
     ) -> None:
         plan = {
-            "queries": [{**vars(query), "json": json.dumps(vars(query))} for query in queries],
+            "queries": [
+                {**query.stored(), "json": json.dumps(query.stored())} for query in queries
+            ],
             "released": [*self._stocked, *self._leftovers],
             "withdrawn": withdrawn,
             "stocked": stocked,

@@ -11,6 +11,7 @@ from uuid import uuid4
 
 import redis
 
+from samekind import registry
 from samekind.data.schema import Schema
 from samekind.errors import ConflictError, InputError, NotFoundError, UnavailableError, quoted
 from samekind.options import Options
@@ -196,6 +197,7 @@ class Store:
             raise InputError(
                 "a project's name is 1 to 100 letters, digits, spaces, '.', '_' or '-'"
             )
+        registry.check(Options.of(**given))
         options, new = Options.of(**given), ProjectStore(self, uuid4().hex[:16])
         state = {"uid": new.uid, "options": options.model_dump_json(), "schema": "[]"}
 

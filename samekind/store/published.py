@@ -43,7 +43,9 @@ def _fetch(project: ProjectStore, version: int) -> tuple[Model | None, pa.Table]
     model, view = project.redis.hmget(project.key("results"), ["model", "view"])
     return (
         Model.from_bytes(model) if model else None,
-        codec.table_from_bytes(view) if view else assignments.VIEW.empty_table(),
+        assignments.view_of(codec.table_from_bytes(view))
+        if view
+        else assignments.VIEW.empty_table(),
     )
 
 

@@ -93,7 +93,9 @@ class QuestionQueue:
         )
         transaction = self._project.redis.pipeline()
         transaction.hset(key("notes"), flag.keys[0], note).zrem(key("leases"), query.id)
-        self._log(Answer(flag, True, labeler, time.time()), json.dumps(vars(flag)), via=transaction)
+        self._log(
+            Answer(flag, True, labeler, time.time()), json.dumps(flag.stored()), via=transaction
+        )
         transaction.execute()
 
     def notes(self) -> dict[str, str]:
@@ -104,7 +106,7 @@ class QuestionQueue:
         """Queue questions ahead of the learner's. Returns how many were not queued already."""
         transaction = self._project.redis.pipeline()
         for query, records in questions:
-            arguments = query.id, json.dumps(vars(query)), *record_arguments(records)
+            arguments = query.id, json.dumps(query.stored()), *record_arguments(records)
             self._project.run("request", *arguments, via=transaction)
         return transaction.execute().count(1)
 
@@ -125,7 +127,7 @@ class QuestionQueue:
     def import_answers(self, answers: Sequence[tuple[Answer, list[Record]]]) -> None:
         transaction = self._project.redis.pipeline()
         for answer, records in answers:
-            stored = json.dumps(vars(answer.query)), *record_arguments(records)
+            stored = json.dumps(answer.query.stored()), *record_arguments(records)
             self._log(answer, *stored, via=transaction)
         transaction.execute()
 

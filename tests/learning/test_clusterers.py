@@ -72,7 +72,7 @@ def test_inferred_links_are_counted_give_way_and_are_never_exported_as_answers()
     learner = Learner(strategy="llpr", ask="label")
     learner.add(points)
     asked = {question.items[0] for question in answer(learner, truth, 15)}
-    result, posterior = learner.assignments().to_pylist(), learner._core.posterior()
+    result, posterior = learner.assignments().to_pylist(), learner._core.fit().posterior
     assert learner.status()["inferred"] == posterior.training.inferred > 0
     assert {row["id"] for row in result if row["source"] == "answer"} == asked
     assert set(learner.answers()["id"].to_pylist()) == asked

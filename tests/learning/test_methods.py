@@ -1,26 +1,22 @@
 """What every strategy, batch rule and clusterer must do."""
 
-from typing import get_args
-
 import numpy as np
 import pytest
 from support import answer, ari, blobs, groups_of
 
-from samekind import Learner, Model
+from samekind import Learner, Model, registry
 from samekind.data import items
-from samekind.data.tables import RATING, SEQ, to_table
-from samekind.learning.batches import BATCH_RULES
-from samekind.learning.clusterers import CLUSTERERS
-from samekind.learning.strategies import STRATEGIES
+from samekind.data.tables import SEQ, to_table
 from samekind.model.model import scored
 from samekind.model.summary import summarize
-from samekind.options import Options
 
+STRATEGIES, BATCH_RULES, CLUSTERERS = map(registry.names, ("strategy", "batch", "clusterer"))
 METHODS = [
     *({"strategy": name} for name in STRATEGIES),
     *({"batch": name} for name in BATCH_RULES if name != "diverse"),
     *({"clusterer": name} for name in CLUSTERERS if name != "ensemble"),
     {"clusterer": "mpck", "merge": "distance-greedy", "n_groups": 3},
+    {"estimator": "logistic-regression"},
     {"ask": "mixed"},
     {"ask": "rule"},
 ]
@@ -42,14 +38,6 @@ def trained(method, count, batch=4):
     learner = Learner(**method)
     learner.add(points)
     return learner, truth, answer(learner, truth, count, batch)
-
-
-@pytest.mark.parametrize(
-    ("option", "known"),
-    [("strategy", STRATEGIES), ("batch", BATCH_RULES), ("clusterer", CLUSTERERS)],
-)
-def test_the_options_name_exactly_the_methods(option, known):
-    assert set(get_args(Options.model_fields[option].annotation)) == set(known)
 
 
 @every_method
@@ -89,8 +77,8 @@ def test_a_stored_model_rates_new_rows_by_the_strategy(strategy):
     learner = trained({"strategy": strategy, "ask": "label"}, 24)[0]
     rows = items.numbered(to_table(blobs(200, seed=1, spread=4)[0]), 0)
     own, stored = learner.model(), Model.from_bytes(learner.model().to_bytes())
-    ratings = stored.score(rows, rated=True)[RATING]
-    np.testing.assert_array_equal(ratings, own.score(rows, rated=True)[RATING])
+    ratings = stored.scores(rows, rated=True).rating
+    np.testing.assert_array_equal(ratings, own.scores(rows, rated=True).rating)
     assert ratings.min() >= 0 < ratings.std()
     assert (stored.acquisition is None) == (strategy == "auto")
 

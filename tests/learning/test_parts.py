@@ -1,9 +1,9 @@
 import doctest
 
 import numpy as np
-import samekind.learner
 from support import blobs
 
+import samekind.local.learner
 from samekind import Learner
 from samekind._util.linalg import entropy
 from samekind.learning.inference.gaussian_process import GaussianProcess
@@ -46,4 +46,4 @@ def test_a_batch_spreads_over_the_groups():
 
 
 def test_the_example_in_the_docstring_runs():
-    assert tuple(doctest.testmod(samekind.learner)) == (0, 4)
+    assert tuple(doctest.testmod(samekind.local.learner)) == (0, 4)

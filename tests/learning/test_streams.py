@@ -21,7 +21,7 @@ from samekind.simulation import score
 
 def core_with(points, background=None):
     """A core, and the rows as a scorer would pass them on."""
-    core, table = Core(Options.of(ask="label"), list, background), to_table(points)
+    core, table = Core(Options.of(ask="label"), background), to_table(points)
     core.configure(core.options, Schema().extended(table, core.options))
     return core, scored(items.numbered(table, 0), None, rated=True)
 
@@ -40,27 +40,30 @@ def test_a_team_gets_questions_while_a_refresh_is_under_way():
     (points, truth), background = blobs(9000), Stalled()
     core, table = core_with(points, background)
     core.observe(table[:3000])
-    pending, old = core.plan(20, []), core.posterior().space
+    pending, old = core.plan(20, []), core.fit().posterior.space
     core.observe(table[3000:])
     queries = core.plan(30, pending)
-    assert (len(queries), core.posterior().space is old) == (30, True)
+    assert (len(queries), core.fit().posterior.space is old) == (30, True)
     tell(core, pending + queries, truth)
-    assert core.posterior().space is old
+    assert core.fit().posterior.space is old
     background.future.set_result(background.work())
-    assert (core.posterior().space is old, len(core.posterior().training.rows)) == (False, 50)
+    assert (core.fit().posterior.space is old, len(core.fit().posterior.training.rows)) == (
+        False,
+        50,
+    )
 
 
 def test_an_item_that_arrivals_pushed_out_is_learned_from_once_it_is_answered():
     points, truth = blobs(100_000)
     core, table = core_with(points)
     core.observe(table[:4000])
-    core.posterior()
-    core.resting = True
+    core.fit()
+    core.refresher.idle = True
     core.observe(table[4000:])
     tell(core, core.plan(20, []), truth)
-    core.resting = False
-    assert core.posterior().space.seqs.max() > 90_000
-    assert len(core.posterior().training.rows) == 20
+    core.refresher.idle = False
+    assert core.fit().posterior.space.seqs.max() > 90_000
+    assert len(core.fit().posterior.training.rows) == 20
 
 
 def test_a_long_stream_sorted_by_group_is_learned_from_a_bounded_sample():
@@ -70,7 +73,7 @@ def test_a_long_stream_sorted_by_group_is_learned_from_a_bounded_sample():
     for chunk in np.split(order, 20):
         learner.add(points[chunk], ids=chunk)
     answer(learner, truth, 20)
-    assert len(learner._core.held()) == WORKING_SET_ROWS
+    assert len(learner._core.working_table()) == WORKING_SET_ROWS
     assert ari(learner, truth) > 0.99
 
 

@@ -1,19 +1,15 @@
 """One project in the learner actor."""
 
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-
-import pyarrow as pa
 
 from samekind._util import codec
 from samekind.data.tables import ID, KEY, SEQ
 from samekind.learning.core import Core
-from samekind.learning.refresh import TEAM
+from samekind.learning.refresh import LARGE_TEAM
 from samekind.learning.reporting import status
-from samekind.results.assignments import unembedded
+from samekind.learning.reporting.view import view
 from samekind.store import erasure
-from samekind.store.archive import Archive
 from samekind.store.learner_store import LearnerStore, PendingWork, Progress
 from samekind.store.projects import ProjectStore
 from samekind.store.question_queue import QuestionQueue
@@ -35,7 +31,7 @@ class ProjectRunner:
         self._project, self._queue = project, QuestionQueue(project)
         self._store = LearnerStore(project)
         state = project.state()
-        self._core = Core(state.options, self._stored_items, _BACKGROUND)
+        self._core = Core(state.options, _BACKGROUND)
         self._core.configure(state.options, state.schema)
         if snapshot := self._store.snapshot():
             self._core.restore(snapshot)
@@ -48,13 +44,6 @@ class ProjectRunner:
         self._wanted = 0
         self._used_at = time.monotonic()
         self._planned_at = self._published_at = -1e9
-
-    def _stored_items(self) -> Iterator[pa.Table]:
-        """Those that can be learned from."""
-        for batch in Archive(self._project).read(skip_damaged=True):
-            waiting = unembedded(batch, self._core.schema)
-            if not waiting.all():
-                yield batch.filter(~waiting) if waiting.any() else batch
 
     def step(self) -> bool:
         """Returns whether there are results left to publish, or a plan to make."""
@@ -100,13 +89,15 @@ class ProjectRunner:
             self._unsaved_bytes += len(summary)
         if inbox.progress.log > self._read.log:
             answers = self._queue.log(self._read.log, inbox.progress.log)
-            keys = {key for answer in answers for key in answer.query.keys} - self._core.ids.keys()
+            keys = {
+                key for answer in answers for key in answer.query.keys
+            } - self._core.pool.answered.ids.keys()
             records = self._queue.records(list(keys))
             for answer in answers:
                 self._core.absorb(answer, [records[k] for k in answer.query.keys if k in records])
         was, self._read = self._read, inbox.progress
-        self._core.resting = (was.log, was.revision) == (self._read.log, self._read.revision)
-        self._used_at = self._used_at if self._core.resting else time.monotonic()
+        self._core.refresher.idle = (was.log, was.revision) == (self._read.log, self._read.revision)
+        self._used_at = self._used_at if self._core.refresher.idle else time.monotonic()
 
     def _restock(self, inbox: PendingWork) -> bool:
         """False if it is put off."""
@@ -115,12 +106,14 @@ class ProjectRunner:
         if self._stocked == self._read and not (self._has_more and inbox.stock < demand):
             return True
         team = max(len(inbox.open), inbox.labelers)
-        unhurried = team >= TEAM or (self._core.resting and inbox.state["backlog_bytes"])
+        unhurried = team >= LARGE_TEAM or (
+            self._core.refresher.idle and inbox.state["backlog_bytes"]
+        )
         configured = self._stocked and self._stocked.revision == self._read.revision
         lasts = unhurried and configured and 2 * inbox.stock > max(self._wanted, demand)
         if lasts and time.monotonic() < self._planned_at + _PLAN_SECONDS:
             return False
-        stale = {query.id for query in inbox.open if self._core.is_settled(query)}
+        stale = {query.id for query in inbox.open if self._core.neighborhoods.has_settled(query)}
         pending = [query for query in inbox.open if query.id not in stale]
         self._wanted = wanted = demand + max(_SPARE_QUESTIONS, min(7 * (team - 8), _MOST_SPARE))
         queries = self._core.plan(wanted, pending, inbox.labelers)
@@ -128,8 +121,12 @@ class ProjectRunner:
         stocked = {
             **self._read._asdict(),
             "asked_about": inbox.state["asked_about"],
-            "outgrown": int(team < TEAM and self._core.resting and self._core.is_outgrown()),
-            "team": int(team >= TEAM),
+            "outgrown": int(
+                team < LARGE_TEAM
+                and self._core.refresher.idle
+                and self._core.refresher.is_outgrown(self._core.pool.seen)
+            ),
+            "team": int(team >= LARGE_TEAM),
             "all": int(not self._has_more),
             "enough": int(self._core.is_good_enough()),
         }
@@ -142,7 +139,7 @@ class ProjectRunner:
         core, self._published_at = self._core, time.monotonic()
         parts = {"report": status.report(core), "directory": status.directory(core)}
         parts |= {name: status.overview(core, name == "members") for name in watched}
-        self._store.publish(self._read, core.model(), core.view(), parts)
+        self._store.publish(self._read, core.model(), view(core), parts)
         self._published, self._shown = self._read, watched
 
     def _save(self) -> None:

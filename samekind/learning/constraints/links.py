@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from samekind.data.labels import fold
 from samekind.kinds import MERGE, MOVE
-from samekind.options import fold
 from samekind.questions import Answer
 
 EDIT_WEIGHT = 50

@@ -22,7 +22,7 @@ from samekind.learning.constraints.links import (
     stand_in,
 )
 from samekind.learning.constraints.tally import Tally
-from samekind.questions import Answer
+from samekind.questions import Answer, PlannedQuestion
 
 
 @dataclass(eq=False)
@@ -149,6 +149,17 @@ class Neighborhoods:
                     shares[group] += share
             labels.update(dict.fromkeys(answer.query.keys, shares))
         return {k: v for k, v in labels.items() if k not in self.by_node and k not in self.flagged}
+
+    def has_settled(self, question: PlannedQuestion) -> bool:
+        """Whether other answers have made this question pointless. A check never is."""
+        known = not question.conditions and all(key in self.by_node for key in question.keys)
+        if question.avoid or not known:
+            return not self.flagged.isdisjoint(question.keys)
+        other = self.by_node[question.partner]
+        if not question.behavior.compares:
+            return other.name is not None
+        subjects = (self.by_node[key] for key in question.subjects)
+        return all(subject is other or subject.is_apart_from(other) for subject in subjects)
 
     def given_up(self) -> set[str]:
         """The items that nobody is asked about again."""

@@ -1,4 +1,4 @@
-"""Condense the beliefs about the working set into a model that is quick to apply."""
+"""Condense the posterior of the working set into prototypes, which are quick to apply."""
 
 from typing import Any, NamedTuple
 
@@ -14,9 +14,7 @@ from samekind.learning.inference import detrended_ridge
 from samekind.learning.inference.posterior import Posterior
 from samekind.learning.representation.neighbors import k_means, means
 from samekind.learning.representation.space import Space
-from samekind.model.acquisition import Acquisition
-from samekind.model.model import Model, closeness
-from samekind.options import Options
+from samekind.model.prototypes import FAR, Prototypes, closeness
 
 _CELL_COUNTS = (48, 144, 432, 1296)
 _WORTH_SPEED = 0.003
@@ -24,6 +22,13 @@ _WORTH_SPEED = 0.003
 _NARROWEST = 16
 _CHECKED_ROWS = 1500
 _KNOTS = 256
+_REDESIGN_GROWTH = 1.5, 1.2
+"""Of the answered rows, and of the groups."""
+_CELLS_PER_GROUP = 4
+_NARROWING = 0.75
+_STRAY_SHARE = 0.25
+"""Of its cell and of its group's largest prototype. A smaller one is a stray."""
+_USUAL_SHARPNESS, _LEAST_SHARPNESS = 4.0, 0.1
 
 
 class _Design(NamedTuple):
@@ -35,7 +40,7 @@ class _Design(NamedTuple):
     linear: bool = True
 
 
-class _Prototypes(NamedTuple):
+class _Trial(NamedTuple):
     basis: Floats
     """(dimensions of the space, rank)"""
     remainder: float
@@ -57,23 +62,15 @@ class Distiller:
 
     def __init__(self, space: Space) -> None:
         self.space = space
+        self.loss = 0.0
+        """The accuracy that the last prototypes should lose on items outside the working set."""
         self._linear = detrended_ridge.DetrendedRidge(space.values, space.seqs)
         self._cells: dict[int, Indices] = {}
         self._energy = np.einsum("ij,ij->i", space.features, space.features)
         self._design, self._decided_at = _Design(0, 0), np.zeros(2)
 
-    def distill(
-        self,
-        posterior: Posterior,
-        acquisition: Acquisition | None,
-        names: list[str],
-        options: Options,
-        latest: pa.Table,
-    ) -> tuple[Model, float]:
-        """The model, and the accuracy that it should lose on items outside the working set.
-
-        `latest` has the last items of the stream.
-        """
+    def distill(self, posterior: Posterior, latest: pa.Table) -> Prototypes:
+        """`latest` has the last items of the stream."""
         space, training = self.space, posterior.training
         linear = self._linear.scores(training.rows, posterior.targets, training.weights)
         found = self._smallest(posterior, linear)
@@ -83,32 +80,29 @@ class Distiller:
             space.featurizer.transform(latest) @ space.axes, latest[SEQ].to_numpy()
         )
         levels = np.vstack([detrended_ridge.levels(space.values, space.seqs)[knots], now[-1]])
-        model = Model(
-            groups=names,
+        self.loss = found.loss
+        return Prototypes(
             featurizer=space.featurizer,
-            encoder=options.encoder,
             projection=space.axes @ space.metric,
             basis=found.basis,
             remainder=found.remainder,
             spherical=space.spherical,
-            prototypes=found.points,
+            centers=found.points,
             starts=found.starts,
             radius=found.radius,
             sharpness=found.sharpness,
             slopes=space.axes @ coefficients[:-1],
             knots=space.seqs[knots],
             offsets=coefficients[-1] - levels @ coefficients[:-1],
-            p_known_group=float(posterior.p_known_group.mean()),
-            hierarchy=options.hierarchy,
-            acquisition=acquisition,
         )
-        return model, found.loss
 
-    def _smallest(self, posterior: Posterior, linear: Floats) -> _Prototypes:
+    def _smallest(self, posterior: Posterior, linear: Floats) -> _Trial:
         sizes = np.array([len(posterior.training.rows), groups := len(posterior.training.groups)])
-        if (sizes <= self._decided_at * (1.5, 1.2)).all():
+        if (sizes <= self._decided_at * _REDESIGN_GROWTH).all():
             return self._prototypes(posterior, linear, self._design)
-        cells, *more = [n for n in _CELL_COUNTS if n >= 4 * groups] or _CELL_COUNTS[-1:]
+        cells, *more = [n for n in _CELL_COUNTS if n >= _CELLS_PER_GROUP * groups] or _CELL_COUNTS[
+            -1:
+        ]
         self._decided_at, self._design = sizes, _Design(cells, self.space.points.shape[1])
         best = self._prototypes(posterior, linear, self._design)
 
@@ -125,11 +119,13 @@ class Distiller:
         allowed = best.loss + _WORTH_SPEED
         adopted(allowed, pruned=True)
         adopted(allowed, linear=False)
-        while (rank := self._design.rank * 3 // 4) >= _NARROWEST and adopted(allowed, rank=rank):
+        while (rank := int(self._design.rank * _NARROWING)) >= _NARROWEST and adopted(
+            allowed, rank=rank
+        ):
             continue
         return best
 
-    def _prototypes(self, posterior: Posterior, linear: Floats, design: _Design) -> _Prototypes:
+    def _prototypes(self, posterior: Posterior, linear: Floats, design: _Design) -> _Trial:
         points, groups, count = self.space.points, linear.shape[1], design.cells
         if count not in self._cells:
             self._cells[count] = k_means(points, count)
@@ -139,10 +135,12 @@ class Distiller:
         prototypes, group_of = means(points, owner, len(pairs)), pairs // count
         largest = np.zeros(groups)
         np.maximum.at(largest, group_of, sizes)
-        stray = 4 * sizes < np.minimum(
+        stray = sizes < _STRAY_SHARE * np.minimum(
             np.bincount(pairs % count, sizes)[pairs % count], largest[group_of]
         )
-        kept = ~(stray & design.pruned)
+        # Novel rows that nobody has been asked about must stay novel, or the next sweep drops them.
+        familiar = np.bincount(owner, ~posterior.unexplored) > 0
+        kept = ~(stray & design.pruned) & (familiar | (sizes == largest[group_of]))
         starts = np.searchsorted(group_of[kept], np.arange(groups + 1))
         basis = np.eye(points.shape[1], dtype=np.float32)
         if design.rank < len(basis):
@@ -161,8 +159,8 @@ class Distiller:
         )
         table = linalg.squared_distances(points[rows] @ basis, prototypes)
         own, size = (np.arange(len(rows)), owner[rows]), sizes[owner[rows]]
-        table[own] = np.where(size > 1, table[own] * (size / np.maximum(size - 1, 1)) ** 2, 1e12)
-        distances = np.full((len(rows), groups), 1e12, np.float32)
+        table[own] = np.where(size > 1, table[own] * (size / np.maximum(size - 1, 1)) ** 2, FAR)
+        distances = np.full((len(rows), groups), FAR, np.float32)
         filled = np.diff(starts) > 0
         distances[:, filled] = np.minimum.reduceat(table[:, kept], starts[:-1][filled], 1)
         unit = np.square(whole).sum(1) + 1e-12 if self.space.spherical else 1
@@ -170,23 +168,25 @@ class Distiller:
         radius = float(np.median(np.minimum(distances.min(1), points.var(0).sum()))) + 1e-6
         terms = np.stack([closeness(distances, radius), linear[rows] * design.linear], 1)
         wanted = posterior.probabilities[rows]
-        fair = distances[own[0], posterior.best[rows]] < 1e11  # A group of one cannot be left out.
+        fair = (
+            distances[own[0], posterior.best[rows]] < FAR / 2
+        )  # A group of one cannot be left out.
         sharpness, steepness = _weigh(terms[fair], wanted[fair])
         chosen = (sharpness * terms[:, 0] + steepness * terms[:, 1]).argmax(1)
         loss = float((wanted.max(1) - wanted[own[0], chosen]).mean())
-        return _Prototypes(
+        return _Trial(
             basis, remainder, prototypes[kept], starts, radius, sharpness, steepness, loss
         )
 
 
 def _weigh(terms: Floats, wanted: Floats) -> tuple[float, float]:
     """The two weights under which softmax(weights · terms) is closest to `wanted`."""
-    usual, terms = np.array([4.0, 0.0]), terms.astype(np.float64)
+    usual, terms = np.array([_USUAL_SHARPNESS, 0.0]), terms.astype(np.float64)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         probabilities, offset = softmax(weights @ terms), weights - usual
         gradient = np.einsum("cg,cmg->m", probabilities - wanted, terms) + offset
         return offset @ offset / 2 - (wanted * np.log(probabilities)).sum(), gradient
 
-    bounds = [(0.1, None), (0, None)]
+    bounds = [(_LEAST_SHARPNESS, None), (0, None)]
     return tuple(minimize(loss, usual, jac=True, bounds=bounds, tol=1e-4).x.tolist())

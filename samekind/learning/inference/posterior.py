@@ -8,12 +8,14 @@ import numpy as np
 
 from samekind._util.arrays import Floats, Indices, Mask
 from samekind._util.linalg import softmax
+from samekind.data.tables import NOVELTY
 from samekind.learning.inference.gaussian_process import GaussianProcess
 from samekind.learning.inference.merge_odds import merge_odds
 from samekind.learning.inference.training_set import CONCLUSIVE_VOTES, OUTDATED, TrainingSet
 from samekind.learning.representation.space import Space
+from samekind.model.summary import NOVEL
 
-_PLANNING_POWER, _CONFIDENCE_POWER = 0.6, 0.7
+_PLANNING_POWER, CONFIDENCE_POWER = 0.6, 0.7
 """How far probabilities are tempered for choosing questions, and for what users are shown."""
 _ANY_GROUP = 0.02
 """The chance that the clusterer is no guide at all to an item, so that answers can overrule it."""
@@ -32,6 +34,8 @@ _LEAST_ODDS = 0.03
 """Of its likeliest group's. An item that is being placed does not train less likely ones."""
 _MOST_COMPARISONS = 5
 """An item that needs more founds a provisional group."""
+_UNEXPLORED_VARIANCE = 0.7
+"""Of 1. An answer about a near neighbor leaves less."""
 
 
 def temper(probabilities: Floats, power: float = _PLANNING_POWER) -> Floats:
@@ -141,7 +145,7 @@ class Posterior:
 
     @cached_property
     def probabilities(self) -> Floats:
-        probabilities = temper(self.predicted, _CONFIDENCE_POWER)
+        probabilities = temper(self.predicted, CONFIDENCE_POWER)
         probabilities[self.training.rows] = self.targets / self.targets.sum(1, keepdims=True)
         return probabilities
 
@@ -167,6 +171,26 @@ class Posterior:
         if not self.training.groups:
             return np.zeros(len(self.space), np.float32)
         return self._sureness(self.probabilities)
+
+    @cached_property
+    def unplaced_weights(self) -> Floats:
+        """How many of the stream's items that no answer has placed each row stands for."""
+        return np.where(self.training.placed, 0, self.space.weights)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """(groups,): of the stream. A rare group has at least the rows that are known of it."""
+        count, training = len(self.training.groups), self.training
+        estimated = np.bincount(self.best, self.unplaced_weights, count)
+        sizes = np.maximum(estimated, np.bincount(self.best, ~training.placed, count))
+        sizes += training.sizes
+        return sizes / sizes.sum()
+
+    @cached_property
+    def unexplored(self) -> Mask:
+        """The rows that were far from the model that rated them, and are far from every answer."""
+        novel = self.space.items[NOVELTY].to_numpy() > NOVEL
+        return novel & (self.process.variance > _UNEXPLORED_VARIANCE)
 
     @cached_property
     def current(self) -> Mask:

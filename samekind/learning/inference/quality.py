@@ -50,7 +50,13 @@ def audits(answers: Iterable[Answer]) -> list[tuple[float, bool]]:
 
 
 def estimate_quality(
-    confidence: Floats, settled: float, tally: Tally, answers: int, error_rate: float, loss: float
+    confidence: Floats,
+    weights: Floats,
+    settled: float,
+    tally: Tally,
+    answers: int,
+    error_rate: float,
+    loss: float,
 ) -> Quality:
     """Start from the model's own confidence, and let the audit correct it.
 
@@ -58,12 +64,12 @@ def estimate_quality(
     blind to some share of the items, such as a group that has not turned up. Both have a prior
     that narrows with the number of answers, and the audited items update them.
 
-    confidence: of a fair sample of the unanswered items. settled: the share that is answered.
-    loss: the accuracy that the compact model gives up.
+    confidence, weights: of a sample of the unanswered items, and how many each stands for.
+    settled: the share that is answered. loss: the accuracy that the compact model gives up.
     """
     checked = audits(tally.audits.values())
     if not len(confidence):
-        confidence = np.ones(1)
+        confidence = weights = np.ones(1)
     root = np.sqrt(answers + _PRIOR_ANSWERS)
     mean, deviation = (a + b / root for a, b in (_SHIFT_MEAN, _SHIFT_DEVIATION))
     shift = (mean + deviation * _LOGISTIC_UNIT * logit(_GRID))[:, None]
@@ -76,10 +82,10 @@ def estimate_quality(
     sure, hit = np.array(checked[-_LATEST_AUDITS:], float).reshape(-1, 2).T
     heard = right(sure) * (1 - 2 * error_rate) + error_rate
     fit = np.log(np.where(hit[:, None, None] > 0, heard, 1 - heard)).sum(0)
-    spaced = np.sort(confidence)[(_QUANTILES * len(confidence)).astype(int)]
+    spaced = np.quantile(confidence, _QUANTILES, weights=weights, method="inverted_cdf")
     accuracy = (settled + (1 - settled) * np.maximum(right(spaced).mean(0) - loss, 0)).ravel()
-    weights = np.exp(fit - fit.max()).ravel()
-    low, middle, high = np.quantile(accuracy, _INTERVAL, weights=weights, method="inverted_cdf")
+    likelihood = np.exp(fit - fit.max()).ravel()
+    low, middle, high = np.quantile(accuracy, _INTERVAL, weights=likelihood, method="inverted_cdf")
     # The items are finite, so their share varies around its chance.
     count, wrong = len(confidence), (1 - middle) / max(1 - settled, 1e-9)
     slack = (1 - settled) * (1 / count + _DEVIATIONS * np.sqrt(max(wrong * (1 - wrong), 0) / count))

@@ -1,6 +1,7 @@
 """What the answers say about the rows of the working set, as arrays."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -31,6 +32,10 @@ _NEUTRAL_SHARE = 0.4
 """A share that is this much of the largest votes neither for its group nor against it."""
 _PURITY_POWER = 3
 """A mixed share says little about any one item, so its weight falls steeply."""
+MAX_TRAINING_ROWS = 1536
+"""The most answered items that the clusterer is fitted on. The classifier has them all."""
+_ANCHORS = 2
+"""So many of each group's first members are always among them."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,10 @@ class TrainingSet:
     """(groups, groups): the net count of telling answers on each pair. Two names are apart."""
     error_rate: float
     """The share of answers that are wrong."""
+    placed: Mask
+    """(rows of the working set,): those that are members of a group, fitted on or not."""
+    sizes: Indices
+    """(groups,): how many answered items each has in all."""
     inferred: int = 0
     """How many of the last rows were inferred."""
 
@@ -112,6 +121,10 @@ class TrainingSet:
         rows = np.array([space.row_of[key] for key in keys], np.int64)
         weights[space.seqs[rows] < change] = OUTDATED
         error_rate = neighborhoods.reliability.error_rate()
+        placed, by_node = np.zeros(len(space), bool), neighborhoods.by_node
+        known = space.row_of.keys() & by_node.keys()
+        placed[[space.row_of[key] for key in known if by_node[key] in index_of]] = True
+        sizes = np.array([len(group.members) for group in groups], np.int64)
         group_votes = _group_votes(neighborhoods, index_of, error_rate)
         return cls(
             groups,
@@ -124,6 +137,8 @@ class TrainingSet:
             soft,
             group_votes,
             error_rate,
+            placed,
+            sizes,
         )
 
     def extended(self, space: Space, infer: LinkInference, room: int) -> Self:
@@ -193,6 +208,29 @@ def _spread(shares: dict[Neighborhood, float], index_of: dict[Neighborhood, int]
     line = np.full(len(index_of), rest)
     line[list(named)] = list(named.values())
     return line
+
+
+def training_keys(
+    neighborhoods: Neighborhoods, order: Mapping[str, int], among: Collection[str]
+) -> list[str]:
+    """The answered of these items, oldest first, then the latest soft-labeled that fit.
+
+    `order` has each answered item's place. Past the cap, each group keeps its first and its latest.
+    """
+    by_node = neighborhoods.by_node
+    keys = sorted((k for k in among if k in by_node and k in order), key=order.__getitem__)
+    if len(keys) <= MAX_TRAINING_ROWS:
+        soft = [key for key in neighborhoods.soft_labels() if key in order and key in among]
+        return keys + soft[max(0, len(keys) + len(soft) - MAX_TRAINING_ROWS) :]
+    anchors = {key for group in neighborhoods.groups.values() for key in group.members[:_ANCHORS]}
+    later: Counter[int | None] = Counter()
+    ranks = []
+    for key in reversed(keys):
+        number = by_node[key].number
+        later[number] += 1
+        ranks.append(0 if key in anchors else later[number])
+    chosen = np.argsort(ranks[::-1], kind="stable")[:MAX_TRAINING_ROWS]
+    return [keys[index] for index in np.sort(chosen)]
 
 
 def is_placed(targets: Floats) -> Mask:

@@ -9,6 +9,7 @@ import numpy as np
 from samekind._util.arrays import Floats, Mask
 from samekind.data.tables import NOVELTY
 from samekind.learning.batches.base import BatchRule
+from samekind.learning.batches.top_k import top_k
 from samekind.learning.constraints.neighborhoods import Neighborhoods
 from samekind.learning.inference.posterior import placement_odds
 from samekind.learning.planning import follow_ups
@@ -33,8 +34,10 @@ class PlanInput(NamedTuple):
     """The open questions."""
     drift_rows: Mask
     """(rows,): those among which to look for a change of concept, if it is time to."""
-    leaving: set[str]
-    """The items that the next working set lacks."""
+    taken: Mask
+    """(rows,): those that get no first question: they or a copy have had one, or are leaving."""
+    sought: int | None
+    """The index of the group of which as many as possible are to be found."""
 
 
 class Candidates:
@@ -49,9 +52,9 @@ class Candidates:
         self._given_up = self._neighborhoods.given_up()
         self._audits = len(tally.audits) + sum(q.audit is not None for q in given.pending)
         shown = (key for question in given.pending if question.conditions for key in question.keys)
-        taken = *self._neighborhoods.by_node, *self.busy, *shown, *self._given_up, *given.leaving
-        self._free = np.ones(len(self._space), bool)
-        self._free[self.rows(taken)] = False
+        # Of copies, only the first is asked about.
+        self._free = ~given.taken & (self._space.originals == np.arange(len(self._space)))
+        self._free[self._space.originals[self.rows([*self.busy, *shown])]] = False
 
     def rows(self, keys: Iterable[str]) -> list[int]:
         """Of those of these items that are in the working set."""
@@ -62,12 +65,15 @@ class Candidates:
         if key in self.busy or key in self._given_up or key not in self._space.row_of:
             return False
         self.busy.add(key)
-        self._free[self._space.row_of[key]] = False
+        self._free[self._space.originals[self._space.row_of[key]]] = False
         return True
 
     def best(self, count: int) -> list[Candidate]:
         """At least the best `count` of every sort, most valuable first."""
-        found = [*follow_ups.conflicts(self._neighborhoods), *self._follow_ups(count)]
+        found = list(follow_ups.conflicts(self._neighborhoods))
+        if self._given.sought is not None:
+            return found + list(self._likeliest(count, self._given.sought))
+        found += self._follow_ups(count)
         found += self._spot_checks()
         found += self.new_items(count)
         return sorted(found, key=lambda candidate: -candidate.value)
@@ -94,6 +100,12 @@ class Candidates:
         # The batch rule's order stands; the values only rank these among the other candidates.
         for row, value in zip(rows, np.sort(values)[::-1], strict=True):
             yield self._first_question(row, value, group_index)
+
+    def _likeliest(self, count: int, group_index: int) -> Iterator[Candidate]:
+        """Every question goes to the search: none to checks, audits or variety."""
+        ratings = np.where(self._free, self._ratings, -1)
+        for row in top_k(self._posterior, ratings, count, np.zeros(0, np.int64), self._rng()):
+            yield self._first_question(row, ratings[row], group_index)
 
     def _rng(self, *occasion: int) -> np.random.Generator:
         return np.random.default_rng([self._given.options.seed, *occasion])

@@ -9,12 +9,13 @@ from itertools import islice
 import numpy as np
 
 from samekind.data.conditions import matching
+from samekind.data.labels import fold
 from samekind.kinds import Kind
 from samekind.learning.constraints.neighborhoods import Neighborhood, Neighborhoods
 from samekind.learning.inference.posterior import Posterior
 from samekind.learning.planning.follow_ups import Candidate
 from samekind.learning.planning.rules import RuleBuilder
-from samekind.options import Options, fold
+from samekind.options import Options
 from samekind.questions import PlannedQuestion, question_id
 
 _SUGGESTIONS = 9

@@ -1,6 +1,6 @@
 """The core's state as plain values, for people."""
 
-from collections import defaultdict
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -8,56 +8,62 @@ import numpy as np
 from samekind.data import items
 from samekind.learning.constraints.neighborhoods import Neighborhood
 from samekind.learning.core import Core
+from samekind.learning.fit import Fit
+from samekind.learning.inference.training_set import is_placed
 from samekind.learning.reporting import map as maps
+from samekind.learning.reporting import view
 from samekind.learning.representation.feature_relevance import information_gain
 
-_EXAMPLES = 3
+_EXAMPLES, _DIGITS = 3, 3
+_PACED_ANSWERS = 100
+"""A labeler's pace is the median time between so many latest answers."""
 
 
-def _shares(core: Core) -> dict[Neighborhood, float]:
-    posterior = core.posterior() if core.neighborhoods.groups else None
-    if posterior is None or not (groups := posterior.training.groups):
+def _shares(fit: Fit | None) -> dict[Neighborhood, float]:
+    if fit is None or not fit.names:
         return {}
-    best = posterior.best[posterior.space.sampled]
-    return dict(
-        zip(groups, (np.bincount(best, minlength=len(groups)) / len(best)).tolist(), strict=True)
-    )
+    return dict(zip(fit.posterior.training.groups, fit.posterior.shares.tolist(), strict=True))
 
 
 def _labelers(core: Core) -> dict[str, dict[str, Any]]:
-    times = defaultdict(list)
-    for answer in core.neighborhoods.answers.values():
-        times[answer.labeler].append(answer.time)
-    reliability = core.neighborhoods.reliability
-    return {
-        name: {
-            "answers": len(moments),
+    reliability, found = core.neighborhoods.reliability, {}
+    for name, times in core.neighborhoods.tally.times.items():
+        latest = list(islice(reversed(times.values()), _PACED_ANSWERS))[::-1]
+        found[name] = {
+            "answers": len(times),
             "checked": max(reliability.tested[name], reliability.overruled[name]),
             "overruled": reliability.overruled[name],
-            "seconds": float(np.median(np.diff(moments[-100:]))) if len(moments) > 1 else None,
+            "seconds": float(np.median(np.diff(latest))) if len(latest) > 1 else None,
         }
-        for name, moments in times.items()
-    }
+    return found
 
 
-def _importance(core: Core) -> dict[str, float]:
+def _sweep(core: Core, fit: Fit | None) -> dict[str, Any]:
+    """How much of the stream a model has rated, and how many answers that model knew."""
+    if fit is not None and core.pool.working.cutoff >= 1:
+        return {"share": 1.0, "answers": len(core.neighborhoods.answers)}
+    return {"share": core.sweeper.share, "answers": getattr(core.sweeper.last, "answers", 0)}
+
+
+def _importance(core: Core, fit: Fit | None) -> dict[str, float]:
     """For each column, the share of the answers' entropy that it explains; 0 if it is not used."""
-    posterior = core.posterior() if core.neighborhoods.groups else None
-    if posterior is None or len(posterior.training.groups) < 2:
+    if fit is None or len(fit.names) < 2:
         return {}
-    sure, origins = posterior.targets.max(1) > 0.5, posterior.space.featurizer.origins()
+    posterior, used = fit.posterior, core.fitter.clusterer.features_used
+    sure, origins = is_placed(posterior.targets), posterior.space.featurizer.origins()
     known = posterior.space.features[posterior.training.rows[sure]]
     gains = information_gain(known, posterior.targets.argmax(1)[sure])
-    if core.features_used is not None:
-        gains = gains * core.features_used
-    found = {origin.name: round(float(gains[origin.features].max()), 3) for origin in origins}
+    if used is not None:
+        gains = gains * used
+    found = {origin.name: round(float(gains[origin.features].max()), _DIGITS) for origin in origins}
     return dict(sorted(found.items(), key=lambda entry: -entry[1]))
 
 
 def report(core: Core) -> dict[str, Any]:
     """The learner's part of a project's status."""
-    groups, shares, quality = core.groups(), _shares(core), core.quality()
-    posterior = core.posterior() if groups else None
+    groups, ids = view.groups(core), core.pool.answered.ids
+    fit = core.fit() if core.neighborhoods.groups else None
+    shares, quality = _shares(fit), core.quality()
     return {
         "groups": len(groups),
         "group_list": [
@@ -70,12 +76,13 @@ def report(core: Core) -> dict[str, Any]:
         ],
         "quality": quality and quality._asdict(),
         "conflicts": [
-            {"question": link.question, "items": [core.ids[k] for k in link[:2] if k in core.ids]}
+            {"question": link.question, "items": [ids[k] for k in link[:2] if k in ids]}
             for link in core.neighborhoods.conflicts()
         ],
         "labelers": _labelers(core),
-        "importance": _importance(core),
-        "inferred": posterior.training.inferred if posterior else 0,
+        "importance": _importance(core, fit),
+        "inferred": fit.posterior.training.inferred if fit else 0,
+        "sweep": _sweep(core, fit),
     }
 
 
@@ -86,15 +93,16 @@ def directory(core: Core) -> dict[str, dict[str, Any]]:
             "node": group.name or keys[0],
             "examples": keys[:_EXAMPLES],
         }
-        for group, keys in core.groups().items()
+        for group, keys in view.groups(core).items()
     }
 
 
 def overview(core: Core, with_members: bool) -> dict[str, Any]:
-    if (posterior := core.posterior()) is None:
+    if (fit := core.fit()) is None:
         return {"groups": [], "dots": []}
+    posterior = fit.posterior
     centers, dots = maps.layout(posterior)
-    groups, shares = [], _shares(core)
+    groups, shares = [], _shares(fit)
     for column, group in enumerate(posterior.training.groups):
         entry = {"group": core.neighborhoods.group_id(group), "share": shares[group]}
         entry["center"] = centers[column].tolist()

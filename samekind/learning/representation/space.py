@@ -11,13 +11,13 @@ import pyarrow as pa
 
 from samekind._util import linalg
 from samekind._util.arrays import Floats, Indices, Mask
+from samekind.data import copies
 from samekind.data.schema import Schema
 from samekind.data.tables import KEY, SEQ
 from samekind.features.featurizer import Featurizer
 from samekind.learning.representation.feature_relevance import emphasis, relevance
 from samekind.learning.representation.graph_kernel import graph_kernel
 from samekind.learning.representation.metric import local_whitening, principal_axes
-from samekind.model.summary import WORKING_SET_ROWS, sample_priority
 
 T = TypeVar("T")
 _WIDTH, _EMBEDDING_WIDTH = 64, 128
@@ -30,8 +30,9 @@ class Space:
     items: pa.Table
     keys: list[str]
     seqs: Indices
-    sampled: Mask
-    """The rows that were drawn by lot, and not kept for being recent, novel or answered."""
+    weights: Floats
+    """How many of the stream's items each row stands for: 0 if it was not drawn by lot."""
+    fingerprints: Indices
     featurizer: Featurizer
     features: Floats
     emphasis: Floats
@@ -51,32 +52,65 @@ class Space:
         cls,
         schema: Schema,
         items: pa.Table,
-        groups: dict[str, int],
+        weights: Floats,
+        groups: Indices,
         explanations: Counter[str],
-        seed: int,
     ) -> Self:
-        """The group of each placed item, and labelers' marks, show which columns matter."""
-        keys = items[KEY].to_pylist()
+        """Each row's group, or -1, and labelers' explanations show which columns matter."""
         featurizer = Featurizer.fit(schema, items)
         features = featurizer.transform(items)
         spherical = featurizer.has_embedding
         stress = emphasis(featurizer.origins(), explanations)
         axes = principal_axes(features * stress, _EMBEDDING_WIDTH if spherical else _WIDTH)
-        values, weights = features @ axes, stress @ axes**2
+        values, scales = features @ axes, stress @ axes**2
         if spherical:
-            metric = np.diag(weights)
-            points = linalg.unit_rows(values * weights)
+            metric = np.diag(scales)
+            points = linalg.unit_rows(values * scales)
         else:
-            weights *= relevance(values, np.array([groups.get(key, -1) for key in keys]))
+            scales *= relevance(values, groups)
             # Whitening undoes much of a weight, so it is applied again afterwards.
-            metric = weights[:, None] ** 2 * local_whitening(values * weights)
+            metric = scales[:, None] ** 2 * local_whitening(values * scales)
             points = values @ metric
-        kernel = graph_kernel(points)
-        seqs = items[SEQ].to_numpy()
-        drawn = sample_priority(seqs, seed)
-        sampled = drawn <= (np.inf if len(drawn) < WORKING_SET_ROWS else np.quantile(drawn, 0.45))
-        mapped = axes, values, metric, points, spherical, kernel
-        return cls(items, keys, seqs, sampled, featurizer, features, stress, *mapped)
+        return cls(
+            items=items,
+            keys=items[KEY].to_pylist(),
+            seqs=items[SEQ].to_numpy(),
+            weights=weights,
+            fingerprints=copies.fingerprints(items, schema),
+            featurizer=featurizer,
+            features=features,
+            emphasis=stress,
+            axes=axes,
+            values=values,
+            metric=metric,
+            points=points,
+            spherical=spherical,
+            kernel=graph_kernel(points),
+        )
+
+    @cached_property
+    def sampled(self) -> Mask:
+        return self.weights > 0
+
+    @cached_property
+    def holds_all(self) -> bool:
+        """Whether the stream has no unanswered item beyond these."""
+        return bool((self.weights == 1).all())
+
+    @cached_property
+    def first_copy(self) -> dict[int, int]:
+        """The first row that has each fingerprint."""
+        return dict(
+            zip(*(part.tolist() for part in np.unique(self.fingerprints, True)), strict=True)
+        )
+
+    @cached_property
+    def originals(self) -> Indices:
+        """For each row, the first that is a copy of it, which is mostly itself."""
+        return np.array([self.first_copy[each] for each in self.fingerprints.tolist()], np.int64)
+
+    def fingerprint_of(self, key: str) -> int | None:
+        return int(self.fingerprints[self.row_of[key]]) if key in self.row_of else None
 
     def derived(self, make: Callable[["Space"], T]) -> T:
         """`make(self)`, worked out once."""

@@ -68,7 +68,7 @@ def npu(context: StrategyContext) -> Acquisition:
     trees = posterior.space.derived(_forest_of)(posterior.best.tobytes(), context.seed)
     member_of = (training.group_index[:, None] == np.arange(groups)).astype(np.float32)
     members = trees.tally(context.answered, member_of / np.maximum(member_of.sum(0), 1))
-    return Bound("entropy_per_question", trees=trees, members=members)
+    return Bound("entropy_per_question", trees=trees.stored(), members=members)
 
 
 EXPLORE_CONSOLIDATE = Strategy(explore_consolidate)

@@ -8,8 +8,9 @@ from pydantic import BaseModel, Field
 
 from samekind import limits
 from samekind.data import items
+from samekind.data.labels import fold
 from samekind.learning.constraints.links import is_name
-from samekind.options import Name, fold
+from samekind.options import Name
 from samekind.store import published
 from samekind.store.question_queue import QuestionQueue
 from samekind_service.api.context import AsLabeler, Caller, OpenAsLabeler, credited

@@ -1,0 +1,55 @@
+"""Which part of a model is its first stage, and how sure that must be to settle a row."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from samekind._util.arrays import Floats
+from samekind.learning.representation.space import Space
+from samekind.model.cascade import Cascade, Chunk
+
+_ALLOWED_LOSS = 0.002
+"""The accuracy that settling rows early may cost, where every group counts the same."""
+_JUDGED_ROWS = 2048
+_GROUP_COST = 40
+"""What any stage spends on each group of a row, in multiplications."""
+
+
+def quickest(cascade: Cascade, space: Space) -> Cascade:
+    """The cascade with the first stage and the threshold that score a row soonest."""
+    assert cascade.classifier is not None
+    rows = np.arange(0, len(space), -(-len(space) // _JUDGED_ROWS))
+    chunk = Chunk(space.items.take(rows), rows, cascade.prototypes)
+    full = cascade.second_probabilities(chunk)
+    weights = np.maximum(space.weights[rows], 1)
+    weights /= weights.sum()
+    members = cascade.classifier.members
+    overhead = _GROUP_COST * len(full)
+    costs: dict[int | None, int] = {None: cascade.prototypes.cost}
+    costs.update((place, member.cost) for place, member in enumerate(members))
+    second_cost = sum(costs.values()) + overhead * len(costs)
+    offers = []
+    for first in costs if cascade.has_same_groups else [None]:
+        odds = replace(cascade, first=first).first_odds(chunk)
+        threshold, passed = _threshold(odds, full, weights)
+        offers.append((costs[first] + passed * second_cost, first, threshold))
+    _, first, threshold = min(offers, key=lambda offer: offer[0])
+    if first is None and not threshold:
+        return Cascade(cascade.prototypes)
+    return replace(cascade, first=first, threshold=threshold)
+
+
+def _threshold(odds: Floats, full: Floats, weights: Floats) -> tuple[float, float]:
+    """The lowest that keeps within the allowed loss, and the share of the rows that fall under it.
+
+    `odds` are the first stage's and `full` the second's probabilities, both (groups, rows).
+    """
+    sure, early, best = 1 / odds.sum(0), odds.argmax(0), full.argmax(0)
+    shares = np.bincount(best, weights, len(full)) + weights.min()
+    rarity = np.maximum(1 / (len(full) * np.minimum(shares[early], shares[best])), 1)
+    losses = weights * rarity * (full.max(0) - full[early, np.arange(len(early))])
+    order = np.argsort(-sure)
+    settled = int(np.searchsorted(np.cumsum(losses[order]), _ALLOWED_LOSS))
+    if settled == len(order):
+        return 0.0, 0.0
+    return float(sure[order[settled]]) + 1e-6, float(weights[order[settled:]].sum())
