@@ -9,11 +9,11 @@ from pyarrow import types
 from samekind.data import typed
 from samekind.data.arrow_types import as_text, is_bytes, is_list, is_text
 
-Reader = Callable[[list[str]], Iterable[pa.Table]]
-"""Gives the batches, with at least those of the named columns that they have."""
+Reader = Callable[[], Iterable[pa.Table]]
+"""Gives the batches. It is called only if a column's types differ."""
 
 
-def common_schema(schemas: Iterable[pa.Schema], read: Reader = lambda names: ()) -> pa.Schema:
+def common_schema(schemas: Iterable[pa.Schema], read: Reader) -> pa.Schema:
     """Types that hold every batch's cells: a wider one where their values all fit, or else text."""
     found: dict[str, dict[pa.DataType, None]] = defaultdict(dict)
     for schema in schemas:
@@ -22,7 +22,7 @@ def common_schema(schemas: Iterable[pa.Schema], read: Reader = lambda names: ())
     given = {name: [k for k in kinds if k != pa.null()] for name, kinds in found.items()}
     common = {name: _widest(kinds) for name, kinds in given.items()}
     widened = [name for name in given if len(given[name]) > 1 and not is_text(common[name])]
-    for batch in read(widened) if widened else ():
+    for batch in read() if widened else ():
         for name in set(widened).intersection(batch.column_names):
             if not _fits(batch[name], common[name]):
                 common[name] = pa.string()
@@ -87,6 +87,6 @@ def cast_to(table: pa.Table, schema: pa.Schema) -> pa.Table:
 def concat(tables: Sequence[pa.Table]) -> pa.Table:
     if all(table.schema.equals(tables[0].schema) for table in tables[1:]):
         return pa.concat_tables(tables)
-    schema = common_schema((table.schema for table in tables), lambda names: tables)
+    schema = common_schema((table.schema for table in tables), lambda: tables)
     joined = pa.concat_tables([cast_to(table, schema) for table in tables])
     return joined.replace_schema_metadata(tables[0].schema.metadata)

@@ -166,7 +166,11 @@ class Learner(Project):
     def assignment_batches(self, columns: bool = False) -> Iterator[pa.Table]:
         current = self._current()
         schemas = (table.schema for _, table in self._parts)
-        originals = assignments.original_columns(current.schema, schemas) if columns else None
+        originals = (
+            assignments.original_columns(current.schema, schemas, self._batches)
+            if columns
+            else None
+        )
         return current.assign(self._standing(), originals)
 
     def predict(self, rows: Any) -> pa.Table:

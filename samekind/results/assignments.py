@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from samekind._util.arrays import Indices, Mask
 from samekind.data import copies, items, tables
+from samekind.data.joining import Reader
 from samekind.data.labels import UNASSIGNED
 from samekind.data.schema import Schema
 from samekind.data.tables import CONFIDENCE, EMBEDDING, GROUP, ID, KEY, SEQ
@@ -72,9 +73,9 @@ def unembedded(batch: pa.Table, schema: Schema) -> Mask:
     return found & batch[EMBEDDING].is_null().to_numpy() if EMBEDDING in names else found
 
 
-def original_columns(schema: Schema, stored: Iterable[pa.Schema]) -> pa.Schema:
+def original_columns(schema: Schema, stored: Iterable[pa.Schema], read: Reader) -> pa.Schema:
     """The user's columns, in their order, with types that hold every batch."""
-    common = tables.common_schema(stored)
+    common = tables.common_schema(stored, read)
     return pa.schema([common.field(name) for name in schema.names() if name in common.names])
 
 

@@ -166,8 +166,22 @@ def test_a_later_type_detaches_no_answer(new_project):
 
 def test_an_export_widens_a_column_only_if_every_value_fits():
     batches = [pa.table({"small": [7], "wide": [WIDE]}), pa.table({"small": [0.5], "wide": [0.5]})]
-    common = tables.common_schema([batch.schema for batch in batches], lambda names: batches)
+    common = tables.common_schema([batch.schema for batch in batches], lambda: batches)
     assert tables.cast_to(batches[0], common).to_pylist() == [{"small": 7, "wide": str(WIDE)}]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [(one(WIDE), one(7.5)), (one(2**64 - 1, pa.uint64()), one(-7)), (DATES[0], DATES[1])],
+)
+def test_an_export_alters_no_cell_to_fit_a_later_batch(new_project, first, second):
+    project = new_project(ignore=["cell"])
+    project.add(pa.table({"x": [1.5, 2.5], "cell": first}))
+    project.add(pa.table({"x": [1.5, 2.5], "cell": second}))
+    project.add(pa.table({"x": [1.5, 2.5]}))
+    exported = project.assignments(columns=True)["cell"]
+    assert is_unchanged(first, exported[:2])
+    assert is_unchanged(second, exported[2:4])
 
 
 def test_a_mixture_in_one_batch_is_kept():

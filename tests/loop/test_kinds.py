@@ -135,7 +135,7 @@ def test_an_answer_with_only_the_parent_stands_and_rivals_no_child():
 
 @pytest.mark.parametrize(
     ("options", "names"),
-    [({}, ("1/2", "1/4", "n/a")), ({"hierarchy": False}, ("to/a", "to/b", "c"))],
+    [({}, ("1/2", "1/4", "y/n")), ({"hierarchy": False}, ("to/a", "to/b", "c"))],
 )
 def test_a_slash_is_not_always_a_hierarchy(options, names):
     assert set(billing(Learner(ask="label", **options), names).values()) == set(names)

@@ -18,7 +18,7 @@ def test_create_a_project_upload_and_export(as_owner, server, name, tmp_path):
         expect(page.get_by_text(outcome)).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("button", name="CSV").click()
-    assert '"007","unassigned",0,"model","007","1.5"' in download.value.path().read_text()
+    assert '"007","unassigned",0,"model","007","1,5"' in download.value.path().read_text()
 
 
 def test_the_overview_shows_progress(as_owner, fruit, name):

@@ -73,7 +73,11 @@ def export_assignments(
     # Even what is to be skipped is looked for now, since it must not shape the columns.
     archive.check_briefly(skip_damaged)
     if columns:
-        originals = assignments.original_columns(state.schema, archive.schemas(skip_damaged))
+        originals = assignments.original_columns(
+            state.schema,
+            archive.schemas(skip_damaged),
+            lambda: archive.read(skip_damaged=skip_damaged),
+        )
     items = published.standing_items(handle, state, 0, end, skip_damaged)
     return table_response(published.current(handle, state).assign(items, originals), format)
 
