@@ -29,7 +29,17 @@ ADJUSTABLE = frozenset(
 )
 
 Role = Literal[
-    "number", "category", "boolean", "date", "vector", "text", "image", "display", "id", "ignore"
+    "number",
+    "category",
+    "boolean",
+    "date",
+    "vector",
+    "pixels",
+    "text",
+    "image",
+    "display",
+    "id",
+    "ignore",
 ]
 Kind = Literal["pair", "label", "grid", "rule"]
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARS, pattern=r"\S")]

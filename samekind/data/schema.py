@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -74,6 +75,7 @@ class Schema:
         if len(known) > limits.COLUMNS:
             raise TooLargeError(f"{len(known)} columns in all; the limit is {limits.COLUMNS}")
         schema = Schema(tuple(known.values()))
+        _check_pixels(schema, options)
         if schema.having(*FEATURES):
             return schema
         # With nothing else to go by, a column of running numbers is data after all.
@@ -161,6 +163,16 @@ class Schema:
         return schema, table
 
 
+def _check_pixels(schema: Schema, options: Options) -> None:
+    """A picture is one vector column, or all of the number columns."""
+    for column in schema.having("number", "vector"):
+        if options.roles.get(column.name) == "pixels":
+            count = column.width or len(schema.having("number"))
+            if count < limits.PIXELS or math.isqrt(count) ** 2 != count:
+                cause = f"pixels are a square of at least {limits.PIXELS} values, not {count}"
+                raise InputError(f"column {column.name!r}: {cause}")
+
+
 def _check_cell_sizes(table: pa.Table) -> None:
     for name, values in zip(table.column_names, table.columns, strict=True):
         if values.type in (pa.string(), pa.large_string()) and values.nbytes > limits.CELL_BYTES:
@@ -208,6 +220,8 @@ def _new_column(name: str, values: pa.ChunkedArray, options: Options, late: bool
     else:
         # Earlier items lack a late column, so as a feature it would only tell old from new.
         role = "ignore" if late or name in options.ignore else infer_role(name, values)
+    if role == "pixels":  # They are stored as any other numbers; only their features differ.
+        role = "vector" if infer_role(name, values) == "vector" else "number"
     if role == "vector":
         lengths = pc.list_value_length(cells.as_lists(values, name)).drop_null()
         width = lengths[0].as_py() if len(lengths) else 0

@@ -1,6 +1,7 @@
 """Raw columns to one float32 matrix. Fitted on the working set, it belongs to a model version."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -35,6 +36,8 @@ class FeatureSpan(NamedTuple):
     columns: tuple[str, ...]
     element: int | None
     features: slice
+    is_distributed: bool
+    """Whether they are of an embedding or a picture, whose values mean little one by one."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class _Block:
     """Taken off in float64 first, where values are too far from 0 for float32 to tell apart."""
 
     @classmethod
-    def fit(cls, columns: list[Column], table: pa.Table) -> Self:
+    def fit(cls, columns: list[Column], table: pa.Table, pixels: Mapping[str, bool]) -> Self:
         origin = _origin(columns, table)
         values = _read(columns, table, origin).astype(np.float64)
         values[:, np.isnan(values).all(0)] = 0
@@ -65,7 +68,10 @@ class _Block:
         spans = np.ptp(values, axis=0)
         spans = spans[spans > 0]
         shared = len(spans) >= _WIDE and bool(spans.max() < 4 * np.median(spans))
-        side = hog.picture_side(values) if shared else 0
+        stated = [pixels[column.name] for column in columns if column.name in pixels]
+        side = hog.picture_side(values) if shared and not stated else 0
+        if any(stated):
+            shared, side = True, math.isqrt(values.shape[1])
         tailed = np.zeros(0, np.int64) if shared else _heavy_tails(values)
         fill[tailed] = (
             np.nanmedian(np.where(missing, np.nan, values)[:, tailed], 0) if len(tailed) else 0
@@ -82,6 +88,10 @@ class _Block:
         return cls(
             columns, single[0], tailed, single[1], side, single[2], single[3], shared, origin
         )
+
+    @property
+    def is_embedding(self) -> bool:
+        return self.shared and not self.side and len(self.scale) >= _EMBEDDING_WIDTH
 
     def stored(self) -> dict[str, Any]:
         return {
@@ -186,7 +196,8 @@ class Featurizer:
     """The common values of each category. A rare, new or missing one is near to all of them."""
 
     @classmethod
-    def fit(cls, schema: Schema, table: pa.Table) -> Self:
+    def fit(cls, schema: Schema, table: pa.Table, pixels: Mapping[str, bool] | None = None) -> Self:
+        """`pixels` says of some columns whether they are a picture's. The others are guessed."""
         sets = [schema.having("number"), schema.having("date")]
         sets += [[column] for column in schema.having("vector")]
         if schema.having("text") and table[EMBEDDING].null_count < len(table):
@@ -196,16 +207,16 @@ class Featurizer:
             counts = pc.value_counts(cells.folded(table[name]).drop_null()).to_pylist()
             common = sorted(counts, key=lambda entry: (-entry["counts"], entry["values"]))
             vocabularies[name] = [entry["values"] for entry in common[:_VOCABULARY]]
-        blocks = [_Block.fit(columns, table) for columns in sets if columns]
+        blocks = [_Block.fit(columns, table, pixels or {}) for columns in sets if columns]
         return cls(Schema(tuple(schema.having(*FEATURES))), blocks, vocabularies)
 
     @property
     def has_embedding(self) -> bool:
         """Whether the features include an embedding, where direction matters more than length."""
-        return any(
-            block.shared and not block.side and len(block.scale) >= _EMBEDDING_WIDTH
-            for block in self.blocks
-        )
+        return any(block.is_embedding for block in self.blocks)
+
+    def pixel_columns(self) -> list[str]:
+        return [column.name for block in self.blocks if block.side for column in block.columns]
 
     def origins(self) -> list[FeatureSpan]:
         """In the order of the features."""
@@ -215,12 +226,12 @@ class Featurizer:
             name: str, role: str, width: int, *columns: str, element: int | None = None
         ) -> None:
             start = found[-1].features.stop if found else 0
-            found.append(
-                FeatureSpan(name, role, columns or (name,), element, slice(start, start + width))
-            )
+            place = slice(start, start + width)
+            found.append(FeatureSpan(name, role, columns or (name,), element, place, distributed))
 
         for block in self.blocks:
             first, width = block.columns[0], len(block.scale)
+            distributed = block.is_embedding or bool(block.side) or first.name == EMBEDDING
             if first.name == EMBEDDING:
                 texts = self.schema.names("text")
                 add(", ".join(texts), "text", width, *texts)
@@ -234,6 +245,7 @@ class Featurizer:
             else:
                 for place in range(width):
                     add(f"{first.name}[{place}]", "number", 1, first.name, element=place)
+        distributed = False
         for name, vocabulary in self.vocabularies.items():
             add(name, "category", max(len(vocabulary), 1))
         return found

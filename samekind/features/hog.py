@@ -9,18 +9,25 @@ from samekind._util.arrays import Floats
 _DIRECTIONS = 8
 _CELLS = 7
 _SMALLEST_SIDE = 12
+_LEAST_LIKENESS = 0.3
+"""As a correlation."""
 
 
 def picture_side(values: Floats) -> int:
-    """The side if the rows are square grey pictures, in which a pixel resembles the one below."""
+    """The side if the rows seem to be square grey pictures, or else 0.
+
+    In a picture a pixel resembles the one below it, and not one half a picture to the side or
+    further down. Values that merely repeat, as months do from year to year, fail the last.
+    """
     side = math.isqrt(values.shape[1])
     if side < _SMALLEST_SIDE or side * side != values.shape[1]:
         return 0
     centered = values - values.mean(0)
-    below, afar, itself = (
-        float((centered * np.roll(centered, lag, 1)).mean()) for lag in (side, side // 2, 0)
+    lags = side, side // 2, side * (side // 2), 0
+    below, aside, far_below, itself = (
+        float((centered * np.roll(centered, lag, 1)).mean()) for lag in lags
     )
-    return side if below - afar > 0.3 * itself else 0
+    return side if below - max(aside, far_below) > _LEAST_LIKENESS * itself else 0
 
 
 def _blur(side: int, centers: Floats, width: float) -> Floats:

@@ -50,7 +50,9 @@ class Core:
         self.pool = Pool(self.neighborhoods, options.seed)
         self.refresher = Refresher(background)
         self.fitter = Fitter(options, self.methods, self.neighborhoods)
-        self.modeler = Modeler(self.pool, self.methods, options.seed, background)
+        self.modeler = Modeler(
+            self.pool, self.fitter.forecasts, self.methods, options.seed, background
+        )
         self.sweeper = Sweeper(self.pool, options.seed)
         self._fit: Fit | None = None
         self._revision = 0
@@ -120,7 +122,9 @@ class Core:
         """None while there are no items."""
         last, order = self._fit, self.pool.answered.order
         if (prepared := self._refreshed()) is not None:
-            clustered = self.fitter.refresh(self.options, prepared, order)
+            clustered = self.fitter.refresh(
+                self.options, prepared, last.clustered if last else None, order
+            )
         elif last is not None and last.revision != self._revision:
             clustered = self.fitter.update(self.options, last.clustered, order)
         elif last is not None and self.modeler.trainer.has_finished:

@@ -10,23 +10,25 @@ from samekind.data.tables import KEY, SEQ
 from samekind.learning.clusterers.base import ClustererSetup
 from samekind.learning.constraints.neighborhoods import Neighborhoods
 from samekind.learning.inference.drift import DriftWatch
+from samekind.learning.inference.forecasts import Forecasts
 from samekind.learning.inference.gaussian_process import GaussianProcess
 from samekind.learning.inference.posterior import Posterior
 from samekind.learning.inference.training_set import MAX_TRAINING_ROWS, TrainingSet, training_keys
 from samekind.learning.methods import Methods
 from samekind.learning.pool import Pool
+from samekind.learning.representation.pictures import featurizer_for
 from samekind.learning.representation.space import Space
 from samekind.options import Options
 
 Prepared = tuple[Space, GaussianProcess]
-_HELD_BACK_SHARE, _FEWEST_HELD_BACK, _MOST_HELD_BACK = 1 / 3, 9, 128
+_HELD_BACK_SHARE, _FEWEST_HELD_BACK, _MOST_HELD_BACK = 1 / 3, 9, 256
 """After an import or a restart, the last answers are held back from a first fit, so that the
 clusterer can see how well it foretells them."""
 
 
 class Fitter:
     def __init__(self, options: Options, methods: Methods, neighborhoods: Neighborhoods) -> None:
-        self.drift = DriftWatch()
+        self.drift, self.forecasts = DriftWatch(), Forecasts()
         self._neighborhoods = neighborhoods
         self._infer = methods.strategy.infer
         self.clusterer = methods.clusterer(
@@ -44,7 +46,8 @@ class Fitter:
         weights = pool.working.weights(items[SEQ].to_numpy())
 
         def prepare() -> Prepared:
-            space = Space.build(schema, items, weights, groups, explanations)
+            featurizer = featurizer_for(schema, items, options, groups)
+            space = Space.build(featurizer, schema, items, weights, groups, explanations)
             process = GaussianProcess(space.kernel, np.random.default_rng(options.seed))
             rows = np.array([space.row_of[k] for k in answered if k in space.row_of], np.int64)
             process.fit_rows(rows, np.ones(len(rows)))
@@ -52,18 +55,22 @@ class Fitter:
 
         return prepare
 
-    def refresh(self, options: Options, prepared: Prepared, order: Mapping[str, int]) -> Posterior:
+    def refresh(
+        self, options: Options, prepared: Prepared, last: Posterior | None, order: Mapping[str, int]
+    ) -> Posterior:
         space, process = prepared
         self.clusterer.reset(space, process)
         training = self._training_set(options, space, order)
         count = len(training.rows)
         unseen = min(count - self._fitted, int(count * _HELD_BACK_SHARE), _MOST_HELD_BACK)
         if unseen >= _FEWEST_HELD_BACK:
-            self._fit(options, space, process, training.first(len(training.rows) - unseen))
+            last = self._fit(options, space, process, training.first(count - unseen))
+        self._record_forecasts(last, training, space)
         return self._fit(options, space, process, training)
 
     def update(self, options: Options, last: Posterior, order: Mapping[str, int]) -> Posterior:
         training = self._training_set(options, last.space, order)
+        self._record_forecasts(last, training, last.space)
         if last.training.groups != training.groups:
             return self._fit(options, last.space, last.process, training)
         self._watch(last, training)
@@ -87,19 +94,25 @@ class Fitter:
         """Items still being placed are trained on by their odds under `last`, or a first fit."""
         self._fitted, groups = len(training.rows), len(training.groups)
         process.fit_rows(training.rows, training.weights)
-        prior = (
+        predicted = (
             np.full((len(space), groups), 1 / max(groups, 1), np.float32)
             if last is None
             else last.predicted
         )
         new_group_rate = None if last is None else last.new_group_rate
         hint, change = options.expected_groups(), self.drift.change
-        posterior = Posterior(space, training, process, prior, hint, change, new_group_rate)
+        posterior = Posterior(space, training, process, predicted, hint, change, new_group_rate)
         rounds = 2 if last is None and (training.group_index < 0).any() else 1
         for _ in range(rounds if groups else 0):
-            prior = self.clusterer.update(training, posterior.targets)
-            posterior = replace(posterior, predicted=prior, last_new_group_rate=None)
+            predicted = self.clusterer.update(training, posterior.targets)
+            posterior = replace(posterior, predicted=predicted, last_new_group_rate=None)
         return posterior
+
+    def _record_forecasts(
+        self, last: Posterior | None, training: TrainingSet, space: Space
+    ) -> None:
+        if last is not None:
+            self.forecasts.record(last, [space.keys[row] for row in training.rows[~training.soft]])
 
     def _watch(self, last: Posterior, training: TrainingSet) -> None:
         seqs, allowed = last.space.seqs, training.allowed()

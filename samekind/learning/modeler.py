@@ -8,6 +8,7 @@ from samekind.learning.constraints.links import name_node
 from samekind.learning.fit import Fit
 from samekind.learning.inference import detrended_ridge
 from samekind.learning.inference.distill import Distiller
+from samekind.learning.inference.forecasts import Forecasts
 from samekind.learning.inference.posterior import Posterior
 from samekind.learning.inference.quality import Quality, estimate_quality
 from samekind.learning.methods import Methods
@@ -24,9 +25,14 @@ from samekind.questions import Answer
 
 class Modeler:
     def __init__(
-        self, pool: Pool, methods: Methods, seed: int, background: Executor | None
+        self,
+        pool: Pool,
+        forecasts: Forecasts,
+        methods: Methods,
+        seed: int,
+        background: Executor | None,
     ) -> None:
-        self.trainer = Trainer(pool.answered, seed, background)
+        self.trainer = Trainer(pool.answered, forecasts, seed, background)
         self.memory: dict[str, Any] = {}
         """The strategy's."""
         self._pool, self._strategy = pool, methods.strategy

@@ -4,10 +4,11 @@ from collections import Counter
 
 import numpy as np
 from scipy.special import xlogy
+from scipy.stats import chi2_contingency
 from sklearn.feature_selection import f_classif
 
 from samekind._util.arrays import Floats, Indices
-from samekind.features.featurizer import FeatureSpan
+from samekind.features.featurizer import FeatureSpan, Featurizer
 
 _LEAST, _LEAST_EMPHASIS = 0.2, 0.15
 """No column is dropped outright: it may yet tell apart a group that has not been found."""
@@ -21,18 +22,58 @@ _JITTER = 1e-3
 
 
 def relevance(values: Floats, labels: Indices) -> Floats:
-    """For each column, the chance that it differs between groups. A label of -1 is unknown.
-
-    The p-values of irrelevant columns are uniform, so those above one half count about half of
-    them. Where there are none, every column keeps its full weight.
-    """
+    """For each column of `values`, the chance that it differs between groups. -1 is no label."""
     known = labels >= 0
-    groups = len(np.unique(labels[known]))
-    if groups < 2 or known.sum() - groups < _FEWEST_SPARE_ROWS:
+    if not _are_enough(labels[known]):
         return np.ones(values.shape[1], np.float32)
+    return _chances(_f_test(values[known], labels[known]))
+
+
+def column_relevance(features: Floats, featurizer: Featurizer, labels: Indices) -> Floats:
+    """The same for each feature, where a category's are judged together.
+
+    Those of an embedding or a picture keep their weight.
+    """
+    weights, known = np.ones(features.shape[1], np.float32), labels >= 0
+    if not _are_enough(labels[known]):
+        return weights
+    features, labels = features[known], labels[known]
+    places: list[slice | int] = []
+    p_values, each = [], _f_test(features, labels)
+    for span in featurizer.origins():
+        if span.role == "category":
+            places.append(span.features)
+            p_values.append(_chi_squared_test(features[:, span.features], labels))
+        elif not span.is_distributed:
+            places += range(span.features.start, span.features.stop)
+            p_values += each[span.features].tolist()
+    for place, chance in zip(places, _chances(np.array(p_values)) if places else (), strict=True):
+        weights[place] = chance
+    return weights
+
+
+def _are_enough(labels: Indices) -> bool:
+    groups = len(np.unique(labels))
+    return groups > 1 and len(labels) - groups >= _FEWEST_SPARE_ROWS
+
+
+def _f_test(values: Floats, labels: Indices) -> Floats:
     # A column that is constant in every group would divide by zero.
-    jitter = _JITTER * np.random.default_rng(0).standard_normal((known.sum(), 1))
-    p_values = f_classif(values[known] + jitter, labels[known])[1]
+    jitter = _JITTER * np.random.default_rng(0).standard_normal((len(labels), 1))
+    return f_classif(values + jitter, labels)[1]
+
+
+def _chi_squared_test(flags: Floats, labels: Indices) -> float:
+    """`flags` is (rows, values), with a 1 for each row's value if that is a common one."""
+    flags = np.column_stack([flags, 1 - flags.sum(1)])
+    counts = (np.unique(labels)[:, None] == labels) @ flags
+    return float(chi2_contingency(counts[:, counts.any(0)], correction=False).pvalue)
+
+
+def _chances(p_values: Floats) -> Floats:
+    """The p-values of irrelevant columns are uniform, so those above one half count about half of
+    them. Where there are none, every column keeps its full weight."""
+    p_values = np.nan_to_num(p_values, nan=1)
     irrelevant = min(2 * (2 * p_values > 1).mean(), _MOST_IRRELEVANT)
     odds = (1 - irrelevant) * _SHAPE * np.maximum(p_values, 1e-30) ** (_SHAPE - 1)
     return np.maximum(odds / (odds + irrelevant), _LEAST).astype(np.float32)

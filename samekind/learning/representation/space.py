@@ -15,7 +15,7 @@ from samekind.data import copies
 from samekind.data.schema import Schema
 from samekind.data.tables import KEY, SEQ
 from samekind.features.featurizer import Featurizer
-from samekind.learning.representation.feature_relevance import emphasis, relevance
+from samekind.learning.representation.feature_relevance import column_relevance, emphasis, relevance
 from samekind.learning.representation.graph_kernel import graph_kernel
 from samekind.learning.representation.metric import local_whitening, principal_axes
 
@@ -50,6 +50,7 @@ class Space:
     @classmethod
     def build(
         cls,
+        featurizer: Featurizer,
         schema: Schema,
         items: pa.Table,
         weights: Floats,
@@ -57,17 +58,19 @@ class Space:
         explanations: Counter[str],
     ) -> Self:
         """Each row's group, or -1, and labelers' explanations show which columns matter."""
-        featurizer = Featurizer.fit(schema, items)
         features = featurizer.transform(items)
         spherical = featurizer.has_embedding
-        stress = emphasis(featurizer.origins(), explanations)
-        axes = principal_axes(features * stress, _EMBEDDING_WIDTH if spherical else _WIDTH)
-        values, scales = features @ axes, stress @ axes**2
+        spans = featurizer.origins()
+        stress = emphasis(spans, explanations)
+        telling = stress * column_relevance(features, featurizer, groups)
+        axes = principal_axes(features * telling, _EMBEDDING_WIDTH if spherical else _WIDTH)
+        values, scales = features @ axes, telling @ axes**2
         if spherical:
             metric = np.diag(scales)
             points = linalg.unit_rows(values * scales)
         else:
-            scales *= relevance(values, groups)
+            if featurizer.pixel_columns():
+                scales *= relevance(values, groups)
             # Whitening undoes much of a weight, so it is applied again afterwards.
             metric = scales[:, None] ** 2 * local_whitening(values * scales)
             points = values @ metric

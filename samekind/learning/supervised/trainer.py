@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from samekind._util.arrays import Floats, Indices
 from samekind.data import items
 from samekind.data.tables import SEQ
 from samekind.learning.answered import AnsweredItems
+from samekind.learning.inference.forecasts import Forecasts
 from samekind.learning.inference.posterior import CONFIDENCE_POWER, Posterior, temper
 from samekind.learning.representation.space import Space
 from samekind.learning.supervised.members import recipes
@@ -56,9 +58,12 @@ class Trained:
 class Trainer:
     """With `background`, the last classifier serves while the next is trained."""
 
-    def __init__(self, answered: AnsweredItems, seed: int, background: Executor | None) -> None:
+    def __init__(
+        self, answered: AnsweredItems, forecasts: Forecasts, seed: int, background: Executor | None
+    ) -> None:
         self.trained: Trained | None = None
         self._answered, self._seed, self._background = answered, seed % 2**32, background
+        self._forecasts = forecasts
         self._coming: Future[Trained | None] | None = None
         self._changes = self._answers = self._concept = 0
         self._applied: tuple[Trained, Space, Floats] | None = None
@@ -115,7 +120,7 @@ class Trainer:
         }
         table = items.completed(self._answered.table(list(label_of)), featurizer.schema)
         numbers = [group.number or 0 for group in training.groups]
-        row_of = {posterior.space.keys[row]: row for row in training.rows.tolist()}
+        forecasts = self._forecasts.under(training)
         earlier = self.trained and self.trained.weights
 
         def train() -> Trained | None:
@@ -127,8 +132,10 @@ class Trainer:
             wanted, weights = recipes(featurizer, len(labels)), earlier
             fits = weights and len(weights.values) == 1 + len(wanted)
             if not (weights and fits and len(labels) < _REWEIGH_GROWTH * weights.answers):
-                rows = np.array([row_of.get(key, -1) for key in label_of])[current]
-                judged = Judged(np.flatnonzero(rows >= 0), posterior.predicted[rows[rows >= 0]])
+                keys = compress(label_of, current)
+                found = {row: forecasts[key] for row, key in enumerate(keys) if key in forecasts}
+                lines = np.array(list(found.values())).reshape(-1, len(numbers))
+                judged = Judged(np.array(list(found), np.int64), lines)
                 weights = Weights(len(labels), weigh(features, labels, judged, wanted, seed))
             shares = weights.values[1:]
             kept = np.flatnonzero(shares)

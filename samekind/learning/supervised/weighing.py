@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from samekind._util.arrays import Floats, Indices
+from samekind.learning.inference.training_set import MAX_TRAINING_ROWS
 from samekind.learning.supervised.members import Recipe
 from samekind.model.classifier import probabilities_of
 
@@ -19,12 +20,12 @@ _SUM_TO_ONE = 1e3
 
 
 class Judged(NamedTuple):
-    """The answers that the clusterer was fitted on, and what it makes of each without it."""
+    """Some answers, and what the clusterer made of each before it came."""
 
     rows: Indices
     """Their places among all answers."""
     probabilities: Floats
-    """(rows, classes)"""
+    """(rows, classes), NaN for a class that was not known yet."""
 
 
 def weigh(
@@ -42,18 +43,24 @@ def weigh(
         if len(np.unique(labels[kept])) < 2:
             continue
         # A group whose only answers are held back could not have been foretold.
-        fair = np.isin(labels[held], labels[kept])
+        own = judged.probabilities[fold]
+        fair = np.isin(labels[held], labels[kept]) & ~np.isnan(
+            own[np.arange(len(fold)), labels[held]]
+        )
         members = (recipe(features[kept], labels[kept], classes, seed) for recipe in recipes)
         each = [
-            judged.probabilities[fold],
+            np.nan_to_num(own),
             *(probabilities_of(m, features[held]).T for m in members),
         ]
         forecasts.append(np.stack(each, -1)[fair].reshape(-1, count))
         outcomes.append(np.eye(classes)[labels[held][fair]].ravel())
+    # The clusterer starts with less, the more answers there are beyond those that it holds.
+    usual = np.ones(count)
+    usual[0] = min(MAX_TRAINING_ROWS / len(labels), 1)
     prior = np.sqrt(_PRIOR_CASES)
     design = np.vstack([*forecasts, prior * np.eye(count), np.full((1, count), _SUM_TO_ONE)])
-    weights = nnls(
-        design, np.concatenate([*outcomes, np.full(count, prior / count), [_SUM_TO_ONE]])
-    )[0]
+    weights = nnls(design, np.concatenate([*outcomes, prior * usual / usual.sum(), [_SUM_TO_ONE]]))[
+        0
+    ]
     weights[weights < _LEAST_WEIGHT] = 0
     return weights / weights.sum()

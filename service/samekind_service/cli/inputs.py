@@ -42,6 +42,7 @@ def ingest(
     keep_last: Annotated[
         bool, Option("--keep-last", help="Of differing rows with one id, take the last.")
     ] = False,
+    again: Annotated[bool, Option("--again", help="Add a file that was added before.")] = False,
     ignore: Ignore = None,
     ask: Annotated[Kind | None, Option(help="The kind of question. [default: pair]")] = None,
     labels: Annotated[
@@ -83,7 +84,7 @@ def ingest(
     }
     options = {name: value for name, value in given.items() if value not in (None, {}, [])}
     source = source_of(file, encoding, delimiter, decimal, header, quotes, format)
-    ingest.run(client_for(url, token), project, source, options, labels, wait, keep_last)
+    ingest.run(client_for(url, token), project, source, options, labels, wait, keep_last, again)
 
 
 @app.command("import")

@@ -39,8 +39,12 @@ def run(
     labels: str | None,
     wait: bool,
     keep_last: bool,
+    again: bool,
 ) -> None:
-    """A file is checked whole before any of it is sent. A pipe is checked as it comes."""
+    """A file is checked whole before any of it is sent. A pipe is checked as it comes.
+
+    Without ids a file's rows would be added twice, so it is recognized, unless it is sent `again`.
+    """
     project = client.project(name)
     options, schema, creation = _target(project, given, labels)
     verbatim = tuple(filter(None, [options.id_column, labels, *options.ignore]))
@@ -66,8 +70,8 @@ def run(
         done = 0
         for part in coming:
             if not done or not is_file:
-                earlier, schema = schema, validate_batches([part], schema, options, done)
-                _print_roles(schema, earlier)
+                before, schema = schema, validate_batches([part], schema, options, done)
+                _print_roles(schema, before)
             if not done and creation is not None:
                 client.create_project(name, **creation)
             start, done = done, done + len(part)
@@ -84,12 +88,17 @@ def run(
                 if not keep_last:
                     _refuse_conflicts(parts, options.id_column)
                 superseded = ledger.superseded()
+        key = source.digest() if is_file and options.id_column is None and not again else ""
+        earlier = project.rows_stored(key) if key and creation is None else 0
         coming = announced(parts("Sending") if is_file else noted("Sending"))
-        sent, imported = _send(project, coming, is_file, labels, options)
+        sent, imported = _send(project, coming, is_file, labels, options, key)
         rows, items = (ledger.rows, ledger.distinct()) if ledger.rows else (sent, sent)
     repeats = f" from {rows:,} rows" if rows > items else ""
     answers = f", with {imported:,} answers" if labels else ""
-    out.print(f"Added {items:,} items{repeats} to {name!r}{answers}", soft_wrap=True)
+    out.print(f"Added {items - earlier:,} items{repeats} to {name!r}{answers}", soft_wrap=True)
+    if earlier:
+        advice = "--again adds them a second time"
+        out.print(f"{earlier:,} rows of this file were there already; {advice}", soft_wrap=True)
     if wait and sent:
         _await_scoring(project)
 
@@ -139,12 +148,13 @@ def _send(
     is_file: bool,
     labels: str | None,
     options: Options,
+    key: str,
 ) -> tuple[int, int]:
     """Returns the number of rows and of answers."""
     sent = imported = 0
     known: list[pa.Table] = []
     try:
-        for part, first in project.send_batches(parts, overlap=is_file):
+        for part, first in project.send_batches(parts, is_file, key):
             sent += len(part)
             if labels is not None:
                 known.append(_answers_of(part, first, labels, options))

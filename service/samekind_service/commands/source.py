@@ -1,5 +1,6 @@
 """The file or pipe that a command reads."""
 
+import hashlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -52,6 +53,13 @@ class Source:
                 )
         if not rows and size is not None:
             raise InputError(f"{self.name} has no rows")
+
+    def digest(self) -> str:
+        """The same for a file with the same bytes, read as the same rows."""
+        self.file.seek(0)
+        digest, how = hashlib.file_digest(self.file, "sha256"), self.options
+        digest.update(repr((how.format, how.header, how.quotes)).encode())
+        return digest.hexdigest()
 
     def whole(self, verbatim: tuple[str, ...] | None = None) -> pa.Table:
         """By default, nothing in it is a number."""
