@@ -34,10 +34,14 @@ class Sweep:
     sample_below: float
     """Items with a lower `sample_priority` are passed on too, to fill a sample that has run low."""
 
-    def shortlist(self, batches: Iterable[pa.Table]) -> pa.Table | None:
-        """The best rated of each group, the most novel, and the sample. None if none is left."""
-        held: pa.Table | None = None
-        step = _FIRST_ROWS
+    def shortlist(
+        self, batches: Iterable[pa.Table], held: pa.Table | None = None
+    ) -> pa.Table | None:
+        """The best rated of each group, the most novel, and the sample. None if none is left.
+
+        It goes on from `held`, the shortlist of other batches.
+        """
+        step = _FIRST_ROWS if held is None else _MOST_ROWS
         for batch in batches:
             start = 0
             while start < len(batch):
@@ -48,7 +52,8 @@ class Sweep:
     def merged(self, first: pa.Table | None, second: pa.Table | None) -> pa.Table | None:
         if not (parts := [part for part in (first, second) if part is not None]):
             return None
-        table = tables.concat(parts).sort_by(SEQ)
+        table = tables.concat(parts)
+        table = table.take(np.unique(table[SEQ].to_numpy(), return_index=True)[1])
         keep, priority = self.chosen(table), sample_priority(table[SEQ].to_numpy(), self.seed)
         sample = lowest(priority, WORKING_SET_ROWS)
         keep[sample[priority[sample] < self.sample_below]] = True

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -86,13 +87,32 @@ class Results:
     model: Model | None
     view: pa.Table
 
+    def stored(self) -> dict[str, Any]:
+        return {
+            "schema": self.schema.to_json(),
+            "id_column": self.id_column,
+            "model": self.model and self.model.to_bytes(),
+            "view": self.view,
+        }
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> Self:
+        model = stored["model"] and Model.from_bytes(stored["model"])
+        return cls(Schema.from_json(stored["schema"]), stored["id_column"], model, stored["view"])
+
     def assign(
         self, batches: Iterable[pa.Table], originals: pa.Schema | None = None
     ) -> Iterator[pa.Table]:
         """At least one table, all of one schema. `originals` adds those columns of the items."""
+        return self.laid_out(((self.assigned(batch), batch) for batch in batches), originals)
+
+    def laid_out(
+        self, assigned: Iterable[tuple[pa.Table, pa.Table]], originals: pa.Schema | None
+    ) -> Iterator[pa.Table]:
+        """As `assign`, from each batch's assignments and its items."""
         yield self._widened(ASSIGNMENTS.empty_table(), pa.table({}), originals)
-        for batch in batches:
-            yield self._widened(self.assigned(batch), batch, originals)
+        for result, batch in assigned:
+            yield self._widened(result, batch, originals)
 
     def assigned(self, batch: pa.Table) -> pa.Table:
         batch = scored(batch, self.model)

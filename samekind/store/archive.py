@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 from uuid import uuid4
 
 import pyarrow as pa
@@ -22,6 +22,8 @@ from samekind.store.projects import ProjectStore
 T = TypeVar("T")
 _SMALL_BYTES = 1 << 20
 _FAN_IN = 16
+"""So many segments under that size are joined into one."""
+_HOUR_SECONDS = 3600
 CHECK_SECONDS = 5.0
 """How long a download may be held back to look for damage. Any found later breaks it off."""
 _UNREADABLE = (OSError, ValueError, KeyError)
@@ -49,11 +51,19 @@ class Segment(NamedTuple):
     """How many of its rows could not be scored: all or none."""
 
     def entry(self) -> str:
-        return json.dumps(self[1:])
+        """As the manifest has it."""
+        fields = self.first, self.end, self.size, self.time, self.rows, self.checksum
+        return json.dumps([*fields, self.set_aside])
+
+    @classmethod
+    def of(cls, name: str, entry: str | bytes) -> Self:
+        first, end, size, archived, *since_format_2 = json.loads(entry)
+        rows, checksum, set_aside = since_format_2 or (None, None, 0)
+        return cls(name, first, end, size, archived, rows, checksum, set_aside)
 
 
 def segments_of(manifest: dict[bytes, bytes]) -> list[Segment]:
-    found = (Segment(name.decode(), *json.loads(entry)) for name, entry in manifest.items())
+    found = (Segment.of(name.decode(), entry) for name, entry in manifest.items())
     return sorted(found, key=lambda segment: (segment.first, segment.end))
 
 
@@ -83,8 +93,8 @@ class Archive:
         return set(map(bytes.decode, self._project.redis.hkeys(self._project.key("damaged"))))
 
     def new_name(self, worker: str) -> str:
-        """It holds the number of sweeps so far. After one more, the scripts refuse it."""
-        return f"{worker}.{self._project.state()['sweeps']}_{uuid4().hex[:12]}.parquet"
+        """It holds the number of cleanups so far. After one more, the scripts refuse it."""
+        return f"{worker}.{self._project.state()['cleanups']}_{uuid4().hex[:12]}.parquet"
 
     def write(
         self, worker: str, table: pa.Table, archived: float | None = None, set_aside: bool = False
@@ -145,7 +155,7 @@ class Archive:
             "rows": segment.rows,
             "cause": cause,
         }
-        if not self._project.run("damaged", segment.name, json.dumps(entry)):
+        if not self._project.run("note_damage", segment.name, json.dumps(entry)):
             return ReplacedError()
         return DamagedError(
             f"{damage_text([entry])}: put the file back, restore a backup, or skip what is damaged"
@@ -159,7 +169,7 @@ class Archive:
         """Raises if it is damaged. A file that has been put back counts as whole again."""
         with suppress(ReplacedError):
             self.content(segment)
-        self._project.redis.hdel(self._project.key("damaged"), segment.name)
+        self._project.run("note_damage", segment.name, "")
 
     def check_briefly(self, skip_damaged: bool, seconds: float = CHECK_SECONDS) -> None:
         """Before a download, while an error can still be given in place of it."""
@@ -190,10 +200,15 @@ class Archive:
         end: int = 1 << 62,
         columns: list[str] | None = None,
         skip_damaged: bool = False,
+        listed: list[Segment] | None = None,
     ) -> Iterator[pa.Table]:
-        """The items from `start` up to `end`, in stream order."""
+        """The items from `start` up to `end`, in stream order.
+
+        `listed` are their segments as of some earlier time, which saves reading the manifest.
+        """
         while True:
-            segments = [s for s in self.segments() if s.end > start and s.first < end]
+            segments = [s for s in listed or self.segments() if s.end > start and s.first < end]
+            listed = None
             loaded = self._each(lambda s: self.load(s, columns), segments, skip_damaged)
             held: list[pa.Table] = []
             with suppress(ReplacedError):
@@ -238,7 +253,7 @@ class Archive:
         change |= {"name": new.name, "entry": new.entry()} if new else {}
         change |= {} if erased is None else {"erased": erased}
         sent = b"" if summary is None else codec.table_to_bytes(summary)
-        swapped = self._project.run("swap", json.dumps(change), sent)
+        swapped = self._project.run("replace_segments", json.dumps(change), sent)
         for segment in old if swapped else filter(None, [new]):
             self.discard(segment)
         return bool(swapped)
@@ -249,7 +264,7 @@ class Archive:
 
         def kind(segment: Segment) -> tuple[bool, float]:
             is_sound = not segment.set_aside and segment.name not in damaged
-            return is_sound and segment.size < _SMALL_BYTES, segment.time // 3600
+            return is_sound and segment.size < _SMALL_BYTES, segment.time // _HOUR_SECONDS
 
         for (joinable, _), segments in groupby(self.segments(), kind):
             if joinable and len(run := list(segments)[:_FAN_IN]) == _FAN_IN:
@@ -258,11 +273,11 @@ class Archive:
                     self.swap(worker, run, self.write(worker, table, max(s.time for s in run)))
                 return
 
-    def sweep(self) -> None:
+    def remove_strays(self) -> None:
         """Remove the files outside the manifest. Any that was still to be committed is refused."""
         names = set(self._files.names(self.folder))
         if names.difference(map(bytes.decode, self._listed())):
-            self._project.run("sweep")
+            self._project.run("begin_cleanup")
             for name in names.difference(map(bytes.decode, self._listed())):
                 self._files.remove(self.folder, name)
 

@@ -15,13 +15,15 @@ from samekind._util import codec
 from samekind.errors import ConflictError, DamagedError, InputError, UnavailableError
 from samekind.store import ownership
 from samekind.store.archive import Archive, ReplacedError, segments_of
-from samekind.store.connection import PROJECT_KEYS, PROJECTS_KEY
+from samekind.store.connection import PASSING_KEYS, PROJECT_KEYS, PROJECTS_KEY
 from samekind.store.projects import ProjectStore, Store
 
 _PROJECT, _DIGEST = "project.msgpack", "sha256"
 _MEMBER = re.compile(r"([0-9a-f]+)/(project\.msgpack|[\w-]+\.\w+\.parquet)")
 _HOLD_SECONDS = 300
-_KINDS = {name: description.partition(":")[0] for name, description in PROJECT_KEYS.items()}
+_KINDS = {
+    name: text.partition(":")[0] for name, text in PROJECT_KEYS.items() if name not in PASSING_KEYS
+}
 _READS: dict[str, tuple[Any, ...]] = {
     "string": ("GET",),
     "hash": ("HGETALL",),
@@ -49,7 +51,7 @@ def _packed(member: str, data: bytes) -> bytes:
 
 
 def _members(name: str, project: ProjectStore, skip_damaged: bool) -> Iterator[tuple[str, bytes]]:
-    project.run("watch", "backup", _HOLD_SECONDS)  # No segments are joined while this lasts.
+    project.run("mark_wanted", "backup", _HOLD_SECONDS)  # No segments are joined while this lasts.
     held, read = time.monotonic(), project.redis.pipeline()
     for key, kind in _KINDS.items():
         read.execute_command(_READS[kind][0], project.key(key), *_READS[kind][1:])
@@ -59,7 +61,7 @@ def _members(name: str, project: ProjectStore, skip_damaged: bool) -> Iterator[t
     for segment in segments_of(values["manifest"]):
         if time.monotonic() > held + _HOLD_SECONDS / 10:
             held = time.monotonic()
-            project.run("watch", "backup", _HOLD_SECONDS)
+            project.run("mark_wanted", "backup", _HOLD_SECONDS)
         try:
             yield f"{project.uid}/{segment.name}", archive.content(segment)
         except DamagedError:
@@ -133,7 +135,7 @@ def _write(project: ProjectStore, folder: str, name: str, values: dict[str, Any]
         for counter in ("version", "epoch"):
             transaction.hincrby(project.key("state"), counter, int(time.time()))
         transaction.hset(project.key("state"), "folder", folder)
-        transaction.hdel(project.key("state"), "scrub_ticket", "watch_backup")
+        transaction.hdel(project.key("state"), "scrub_ticket", "wanted_backup")
         transaction.hset(PROJECTS_KEY, name, project.uid)
 
     project.redis.transaction(write_if_absent, PROJECTS_KEY)

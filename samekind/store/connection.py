@@ -8,6 +8,8 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from samekind.kinds import KINDS
+
 FORMAT_KEY = "samekind:format"
 PROJECTS_KEY = "samekind:projects"
 HOME_KEY = "samekind:home"
@@ -40,13 +42,17 @@ PROJECT_KEYS = {
     "summaries": "list: what scorers have sent since the snapshot",
     "snapshot": "string: the working set",
     "results": "hash: the model, the view, and what people are shown",
+    "classifier": "hash: its name -> the model's classifier, which is large and seldom changes",
+    "superseded": "hash: number of a block of rows -> a bit for each whose id came again",
+    "scans": "hash: how far each sweep, export or search has come",
+    "scan_data": "hash: their tasks, and the results of their parts",
     "log": "list: the answer log",
     "answered": "hash: question -> its standing answer",
     "late": "set: question and labeler of each late answer",
     "questions": "hash: every question that is ready or was handed out",
     "items": "hash: the items of those questions",
     "kept": "set: questions and items that were handed out, and so stay",
-    "ready": "sorted set: the stock, best first",
+    "ready": "sorted set: the planned questions, best first",
     "leases": "sorted set: open questions, by the end of their lease",
     "recent": "list: the items last asked about",
     "issued": "sorted set: the times of the last hour's questions",
@@ -60,6 +66,8 @@ PROJECT_KEYS = {
     "names": "set: the names that tokens have been given",
     "erasures": "list: erasures that are under way",
 }
+PASSING_KEYS = "scans", "scan_data"
+"""They mean nothing without the processes that wait for them, so no backup has them."""
 
 
 def connect(url: str) -> Any:
@@ -85,11 +93,15 @@ def _script(client: Any, name: str) -> Any:
     keys = ", ".join(f"{key} = KEYS[{index}]" for index, key in enumerate(names, 1))
     channels = f"local SCORERS, LEARNERS = '{SCORERS_CHANNEL}', '{LEARNERS_CHANNEL}'"
     buckets = f"local ANSWER_SECONDS = {{{', '.join(map(str, ANSWER_SECONDS))}}}"
+    spans = ", ".join(
+        f"['{kind.name}'] = {{first = {span.start + 1}, last = {span.stop or 'nil'}}}"
+        for kind in KINDS.values()
+        for span in [kind.subject_span]
+    )
+    constants = channels, buckets, f"local SUBJECT_SPANS = {{{spans}}}"
     folder = files(__package__) / "lua"
     scripts = [(folder / f"{part}.lua").read_text() for part in ("prelude", name)]
-    return client.register_script(
-        "\n".join([f"local key = {{{keys}}}", channels, buckets, *scripts])
-    )
+    return client.register_script("\n".join([f"local key = {{{keys}}}", *constants, *scripts]))
 
 
 @lru_cache(1024)

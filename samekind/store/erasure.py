@@ -2,7 +2,8 @@
 
 1. The request waits in the project's list until the rows before it are archived.
 2. Upkeep takes the rows out of the segments, and removes every file outside the manifest.
-3. The learner takes them out of the questions, the working set and the model, and ends the request.
+3. The learner takes them out of the questions, the working set and the model, and ends the
+   request. That drops every scan.
 4. Redis's files are rewritten.
 """
 
@@ -23,6 +24,8 @@ from samekind.store import scrub
 from samekind.store.archive import DESTROYED, Archive, ReplacedError, Segment, segments_of
 from samekind.store.projects import ProjectStore, State, attempts
 
+DAY_SECONDS = 86400
+
 
 class Request(NamedTuple):
     """Erase the rows before `before`, and those before `end` that have one of `ids`."""
@@ -36,7 +39,13 @@ class Request(NamedTuple):
 
     @classmethod
     def of(cls, stored: bytes) -> "Request":
-        return cls(**json.loads(stored))
+        fields = json.loads(stored)
+        named, damaged = fields.get("ids", ()), fields.get("damaged", ())
+        return cls(fields["receipt"], fields["end"], named, fields.get("before", 0), damaged)
+
+    def stored(self) -> str:
+        rows = {"ids": self.ids, "before": self.before, "damaged": self.damaged}
+        return json.dumps({"receipt": self.receipt, "end": self.end, **rows})
 
     def has_left_the_archive(self, state: State) -> bool:
         return state.text("erased_from_archive") == self.receipt
@@ -47,8 +56,8 @@ def receipt_key(project: ProjectStore, receipt: str) -> str:
 
 
 def _submit(project: ProjectStore, request: Request) -> None:
-    stored = json.dumps(request._asdict())
-    project.run("request_erasure", stored, extra_key=receipt_key(project, request.receipt))
+    receipt = receipt_key(project, request.receipt)
+    project.run("request_erasure", request.stored(), extra_key=receipt)
 
 
 def erase(project: ProjectStore, key: str | None, seconds: float, **what: Any) -> int:
@@ -69,7 +78,7 @@ def erase(project: ProjectStore, key: str | None, seconds: float, **what: Any) -
 
 def expire(project: ProjectStore, state: State, days: float) -> None:
     """Request the erasure of the rows that are older than this."""
-    segments, oldest = Archive(project).segments(), time.time() - days * 86400
+    segments, oldest = Archive(project).segments(), time.time() - days * DAY_SECONDS
     before = min([state["archived_to"], *(s.first for s in segments if s.time > oldest)])
     if segments and segments[0].first < before:
         _submit(project, Request(uuid4().hex, before, before=before))
@@ -106,7 +115,7 @@ class ArchiveEraser:
 
     def run(self) -> None:
         request, clean = self._request, set[str]()
-        self._archive.sweep()  # On a full disk, this may make the room that is needed.
+        self._archive.remove_strays()  # On a full disk, this may make the room that is needed.
         reach = request.end if request.ids or request.damaged else request.before
         while todo := [
             s for s in self._archive.segments() if s.name not in clean and s.first < reach
@@ -114,7 +123,7 @@ class ArchiveEraser:
             for segment in todo:
                 with suppress(ReplacedError):
                     clean.add(self._cleaned(segment))
-        self._archive.sweep()
+        self._archive.remove_strays()
         self._project.run("leave_archive", request.receipt)
 
     def _cleaned(self, segment: Segment) -> str:

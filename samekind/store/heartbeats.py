@@ -15,7 +15,7 @@ _BEAT_SECONDS, _DEAD_SECONDS = 1.0, 10.0
 
 
 def living(store: Store) -> set[str]:
-    """Also buries the silent. That is final: the scripts refuse a buried worker's writes."""
+    """Also marks the silent as dead. That is final: the scripts refuse their writes."""
     now, _ = store.redis.time()
     store.redis.zremrangebyscore(WORKERS_KEY, "-inf", now - _DEAD_SECONDS)
     return {name.decode() for name in store.redis.zrange(WORKERS_KEY, 0, -1)}
@@ -33,7 +33,7 @@ def rows_by_scorer(store: Store) -> dict[str, int]:
 
 
 class Heartbeat:
-    """A worker's heartbeat and doorbell. A worker that finds itself buried takes a new name."""
+    """A worker's heartbeat and wake-ups. One that was marked as dead takes a new name."""
 
     def __init__(self, store: Store, role: str, channel: str) -> None:
         self._store, self._role = store, role

@@ -105,12 +105,14 @@ class ProjectStore:
         while True:
             state = self.state()
             options = state.options.adjusted(changes)
-            if self.run("set", "options", state.text("options"), options.model_dump_json()):
+            if self.run(
+                "compare_and_set", "options", state.text("options"), options.model_dump_json()
+            ):
                 return options
 
     def report_fault(self, part: str, cause: str) -> None:
         """Shown in the status, and to whoever waits, until that part reports an empty cause."""
-        self.run("fault", f"fault_{part}", cause)
+        self.run("report_fault", f"fault_{part}", cause)
 
     def wait(self, condition: Callable[[], T | None], seconds: float, what: str) -> T:
         for _ in attempts(seconds):

@@ -11,17 +11,22 @@ from typing import Any
 import pyarrow as pa
 
 from samekind._util import codec
-from samekind.data.tables import ID, SEQ
 from samekind.errors import UnavailableError
+from samekind.model.classifier import Classifier
 from samekind.model.model import Model
 from samekind.results import assignments
-from samekind.store import erasure, id_count
+from samekind.store import erasure, id_count, scans
 from samekind.store.archive import Archive, damage_text
+from samekind.store.freshness import Plan, Progress, Publication
 from samekind.store.projects import ProjectStore, State
 from samekind.store.question_queue import QuestionQueue
 
 _SHORT_BACKLOG = 100_000
 """The status waits for the ids of this many rows to be counted. More would take too long."""
+_WANTED_SECONDS, _OVERVIEW_SECONDS = 5, 10
+"""An overview is kept up for so long after a request, which waits so long for the first."""
+_COUNT_SECONDS = 60
+_CACHED_PROJECTS = 16
 _NO_REPORT = {
     "groups": 0,
     "group_list": [],
@@ -30,6 +35,7 @@ _NO_REPORT = {
     "labelers": {},
     "importance": {},
     "inferred": 0,
+    "sweep": {"share": 0.0, "answers": 0},
 }
 
 
@@ -38,19 +44,52 @@ def newest(project: ProjectStore, state: State) -> tuple[Model | None, pa.Table]
     return _fetch(project, state["version"])
 
 
-@lru_cache(16)
+@lru_cache(_CACHED_PROJECTS)
 def _fetch(project: ProjectStore, version: int) -> tuple[Model | None, pa.Table]:
-    model, view = project.redis.hmget(project.key("results"), ["model", "view"])
+    while True:
+        model, view, name = project.redis.hmget(
+            project.key("results"), "model", "view", "classifier"
+        )
+        with suppress(_OutdatedError):
+            classifier = _fetch_classifier(project, name) if name else None
+            break
     return (
-        Model.from_bytes(model) if model else None,
+        Model.from_bytes(model, classifier) if model else None,
         assignments.view_of(codec.table_from_bytes(view))
         if view
         else assignments.VIEW.empty_table(),
     )
 
 
+class _OutdatedError(Exception):
+    """A newer classifier has been published since the model was read."""
+
+
+@lru_cache(_CACHED_PROJECTS)
+def _fetch_classifier(project: ProjectStore, name: bytes) -> Classifier:
+    if (packed := project.redis.hget(project.key("classifier"), name)) is None:
+        raise _OutdatedError
+    return Classifier.from_bytes(packed)
+
+
 def current(project: ProjectStore, state: State) -> assignments.Results:
     return assignments.Results(state.schema, state.options.id_column, *newest(project, state))
+
+
+def scan_of(
+    project: ProjectStore,
+    kind: str,
+    start: int,
+    end: int,
+    seconds: float,
+    skip_damaged: bool = False,
+) -> scans.Scan:
+    """Of the archived items from `start` up to at least `end`, once their ids are counted."""
+    superseded, end = project.wait(
+        lambda: id_count.superseded(project, end), seconds, "the ids to be counted"
+    )
+    parts = scans.parts_of(Archive(project).segments(), start, end)
+    return scans.Scan(kind, parts, superseded, skip_damaged)
 
 
 def standing_items(
@@ -61,11 +100,9 @@ def standing_items(
     skip_damaged: bool = False,
 ) -> Iterator[pa.Table]:
     """The archived items, less those whose id came again."""
-    archive, end = Archive(project), state["archived_to"] if end is None else end
-    dropped = assignments.superseded(
-        archive.read(start, end, [ID, SEQ], skip_damaged) if state["has_own_ids"] else ()
-    )
-    return assignments.without(archive.read(start, end, None, skip_damaged), dropped)
+    end = state["archived_to"] if end is None else end
+    scan = scan_of(project, scans.SEARCH, start, end, _COUNT_SECONDS, skip_damaged)
+    return (batch for number in range(len(scan.parts)) for batch in scan.items(project, number))
 
 
 def part(project: ProjectStore, name: str) -> Any:
@@ -75,8 +112,8 @@ def part(project: ProjectStore, name: str) -> Any:
 def overview(project: ProjectStore, members: bool) -> dict[str, Any]:
     """The learner makes one only while someone is looking."""
     name = "members" if members else "map"
-    project.run("watch", name, 5)
-    found = project.wait(lambda: part(project, name), 10, "the learner")
+    project.run("mark_wanted", name, _WANTED_SECONDS)
+    found = project.wait(lambda: part(project, name), _OVERVIEW_SECONDS, "the learner")
     history = sorted(
         map(json.loads, project.redis.hvals(project.key("history"))), key=itemgetter("answers")
     )
@@ -90,23 +127,29 @@ def await_archive(project: ProjectStore, seconds: float) -> int:
     return end
 
 
-def await_learner(project: ProjectStore, seconds: float, summaries: bool = True) -> State:
-    """Wait for results that reflect every answer so far, and every archived item."""
+def await_learner(
+    project: ProjectStore, seconds: float, summaries: bool = True, trained: bool = False
+) -> State:
+    """Wait for results that reflect every answer so far.
+
+    With `summaries` they reflect every archived item too. With that or `trained`, their classifier
+    is not far behind the answers.
+    """
     if summaries:
-        project.run("freshen")
+        project.run("request_refresh")
     now = project.state()
-    wanted = {
-        "log": QuestionQueue(project).counts()["log"],
-        "summaries": now["summaries"] * summaries,
-    }
-    wanted["revision"] = now["revision"]
+    wanted = Progress.available(now, QuestionQueue(project).counts()["log"])
+    wanted = wanted if summaries else wanted._replace(summaries=0)
 
-    def reflected() -> State | None:
-        state = project.state()
-        return state if all(state[f"published_{k}"] >= n for k, n in wanted.items()) else None
+    def reflecting(state: State) -> State | None:
+        found = Publication.of(state)
+        is_untrained = found.is_training and (summaries or trained)
+        return state if found.progress.covers(wanted) and not is_untrained else None
 
-    state = project.wait(reflected, seconds, "the learner")
-    if summaries and state["stocked_outgrown"] and state["summaries"] == now["summaries"]:
+    if seconds and reflecting(now) is None:
+        project.run("request_results", wanted.log, wanted.summaries, wanted.revision)
+    state = project.wait(lambda: reflecting(project.state()), seconds, "the learner")
+    if summaries and Plan.of(state).is_outgrown and state["summaries"] == now["summaries"]:
         return await_learner(project, seconds)  # The summaries that were waited for outgrew it.
     return state
 
@@ -139,7 +182,8 @@ def status(project: ProjectStore, seconds: float = 2) -> dict[str, Any]:
         "backlog": backlog,
         "answers": counts["answers"],
         "open": counts["open"],
-        **(part(project, "report") or _NO_REPORT),
+        **_NO_REPORT,
+        **(part(project, "report") or {}),
         "columns": state.schema.roles(),
         "to_review": counts["to_review"],
         "set_aside": state["set_aside"],

@@ -11,6 +11,9 @@ class Limits(NamedTuple):
     min: int
     max: int
 
+    def stored(self) -> dict[str, int]:
+        return {"min": self.min, "max": self.max}
+
     def checked(self) -> "Limits":
         if self.min > self.max:
             raise InputError(
@@ -21,7 +24,7 @@ class Limits(NamedTuple):
 
 def limits(store: Store) -> Limits | None:
     """None until a coordinator has run or someone has set them."""
-    least, most = store.redis.hmget(SCALE_KEY, Limits._fields)
+    least, most = store.redis.hmget(SCALE_KEY, "min", "max")
     return None if least is None else Limits(int(least), int(most))
 
 
@@ -30,7 +33,7 @@ def adjust(store: Store, least: int | None, most: int | None) -> Limits:
     now = limits(store) or Limits(1, 1)
     least = (now.min if most is None else min(now.min, most)) if least is None else least
     wanted = Limits(least, max(now.max, least) if most is None else most).checked()
-    store.redis.hset(SCALE_KEY, mapping=wanted._asdict())
+    store.redis.hset(SCALE_KEY, mapping=wanted.stored())
     return wanted
 
 
@@ -39,5 +42,5 @@ def declare(store: Store, given: Limits) -> None:
     declared, earlier = repr(tuple(given)), store.redis.hget(SCALE_KEY, "declared")
     stands = limits(store) is not None and earlier in (None, declared.encode())
     store.redis.hset(
-        SCALE_KEY, mapping={"declared": declared, **({} if stands else given._asdict())}
+        SCALE_KEY, mapping={"declared": declared, **({} if stands else given.stored())}
     )

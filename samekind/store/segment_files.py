@@ -59,7 +59,7 @@ class Files:
             for each in (path, self._path(folder, ""), self._root) if self._local else ():
                 _sync(each)
         except BaseException:
-            with suppress(OSError):  # What cannot be removed now is left to a sweep.
+            with suppress(OSError):  # What cannot be removed now is left to a cleanup.
                 self._system.delete_file(path)
             raise
 

@@ -68,7 +68,7 @@ def append(
         for part in parts:
             arguments += [len(part), payload := uuid4().hex]
             transaction.hset(project.key("payloads"), payload, codec.table_to_buffer(part))
-        project.run("append", *arguments, extra_key=seen, via=transaction)
+        project.run("append_shards", *arguments, extra_key=seen, via=transaction)
         if after and not any(
             project.redis.exists(_mark(project, after)) for _ in attempts(_TURN_SECONDS)
         ):
@@ -111,11 +111,11 @@ class ShardLease:
         size = sum(map(len, self.shards.values()))
         sent = b"" if summary is None else codec.table_to_bytes(summary)
         arguments = self.scorer, segment.name, segment.entry(), rows, size, sent, *self.shards
-        return bool(self.project.run("commit", *arguments, extra_key=SCORED_KEY))
+        return bool(self.project.run("commit_shards", *arguments, extra_key=SCORED_KEY))
 
 
 def take(project: ProjectStore, scorer: str, scorers: int, most: int) -> ShardLease | None:
-    tries, entries = project.run("take", scorer, scorers, most, _UNREAD_SUMMARIES)
+    tries, entries = project.run("take_shards", scorer, scorers, most, _UNREAD_SUMMARIES)
     read = project.redis.pipeline(transaction=False)  # One at a time, so others get their turn.
     for _, fields in entries:
         read.hget(project.key("payloads"), fields[1])

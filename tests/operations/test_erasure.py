@@ -84,11 +84,11 @@ def test_what_a_living_worker_left_outside_the_manifest_is_erased(project, addre
     assert holding(project, addresses) == []
 
 
-def test_a_segment_that_a_sweep_removed_is_never_committed(project, addresses):
+def test_a_segment_that_a_cleanup_removed_is_never_committed(project, addresses):
     scorer = Scorer(*addresses)
     turn = shards.take(project, scorer.name(), 1, 10)
     segment = Archive(project).write(scorer.name(), turn.items())
-    Archive(project).sweep()
+    Archive(project).remove_strays()
     assert not turn.commit(segment, 3, None)
     scorer.step()
     scorer.heartbeat.leave()

@@ -19,6 +19,7 @@ from samekind.data.tables import ID, KEY
 from samekind.questions import PlannedQuestion
 from samekind.results.answer_log import with_statuses
 from samekind.store import shards
+from samekind.store.freshness import Plan
 from samekind.store.learner_store import LearnerStore
 from samekind.store.projects import FencedError, Store
 from samekind.store.question_queue import QuestionQueue
@@ -38,11 +39,11 @@ class QueueStates(RuleBasedStateMachine):
         self.standing, self.late, self.skipped = {}, set(), set()
 
     @rule(wanted=st.lists(questions, unique=True))
-    def stock(self, wanted):
+    def refill(self, wanted):
         queries = [PlannedQuestion(q, "label", (f"item {q}",)) for q in wanted]
         records = [{KEY: key, ID: key} for key in self.learner_store.lacking(queries)]
         asked = self.project.state()["asked_about"]
-        self.learner_store.stock(queries, records, [], {"asked_about": asked})
+        self.learner_store.replace_questions(queries, records, [], Plan(asked_about=asked))
         self.ready = [q for q in wanted if q not in {*self.held, *self.lapsed, *self.standing}]
 
     @rule(labeler=labelers, count=st.integers(1, 3))
@@ -107,7 +108,7 @@ class QueueStates(RuleBasedStateMachine):
     def replace_the_learner(self):
         old, self.learner_store = self.learner_store, LearnerStore(self.project)
         with pytest.raises(FencedError):
-            old.stock([], [], [], {"asked_about": 0})
+            old.replace_questions([], [], [], Plan())
 
     @invariant()
     def the_log_gives_what_stands(self):

@@ -27,7 +27,7 @@ def add(project):
         ("scoring", Archive, "write"),
         ("compaction", Archive, "compact"),
         ("learning", ProjectRunner, "step"),
-        ("upkeep", Archive, "sweep"),
+        ("upkeep", Archive, "remove_strays"),
     ],
 )
 def test_a_failure_stays_in_its_project(addresses, monkeypatch, part, kind, method):

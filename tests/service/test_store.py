@@ -13,6 +13,7 @@ from samekind.data.tables import KEY, SEQ
 from samekind.store import ownership, published, shards
 from samekind.store.archive import Archive
 from samekind.store.connection import DURABLE, FORMAT_KEY
+from samekind.store.freshness import Plan
 from samekind.store.learner_store import LearnerStore
 from samekind.store.projects import FencedError, Store
 from samekind.store.question_queue import QuestionQueue
@@ -77,7 +78,7 @@ def test_an_unused_learner_puts_off_a_refresh_until_someone_asks(project, scorer
     shards.append(project, pa.table({"x": np.linspace(100, 200, 500)}), None, "more", 1 << 30)
     scorer.step()
     runner.step()
-    assert project.state()["stocked_outgrown"] == 1
+    assert Plan.of(project.state()).is_outgrown
     assert project.run("lease", "one", 1, 60, 1, -1, -1) == b"wait"
     runner.step()
     assert QuestionQueue(project).lease("one", 1)[0].fields[0]["x"] >= 100
@@ -97,7 +98,7 @@ def test_a_repeated_or_refused_batch_leaves_no_bytes_behind(project, scorer, mon
     assert (archived(project), project.redis.hlen(project.key("payloads"))) == (list(range(6)), 0)
 
 
-def test_a_stock_emptied_by_a_deletion_does_not_pass_for_the_end_of_the_work(project, scorer):
+def test_a_queue_emptied_by_a_deletion_does_not_pass_for_the_end_of_the_work(project, scorer):
     add(project, 0)
     scorer.step()
     ProjectRunner(project).step()
@@ -110,18 +111,22 @@ def test_a_stock_emptied_by_a_deletion_does_not_pass_for_the_end_of_the_work(pro
 def test_a_learner_presumed_dead_cannot_write(project):
     old = LearnerStore(project)
     LearnerStore(project)
-    for write in (lambda: old.stock([], [], [], {}), lambda: old.save_snapshot(0, {}), old.inbox):
+    for write in (
+        lambda: old.replace_questions([], [], [], Plan()),
+        lambda: old.save_snapshot(0, {}),
+        old.pending,
+    ):
         with pytest.raises(FencedError):
             write()
 
 
-def test_a_dead_scorers_shards_are_archived_once_and_its_files_swept(project, scorer):
+def test_a_dead_scorers_shards_are_archived_once_and_its_files_removed(project, scorer):
     add(project, 0)
     turn = shards.take(project, "scorer-dead", 1, 10)
     orphan = Archive(project).write("scorer-dead", turn.items())
     scorer.step()
     assert not turn.commit(orphan, 3, None)
-    Archive(project).sweep()
+    Archive(project).remove_strays()
     assert archived(project) == [0, 1, 2]
     assert len(project.store.files.names(project.uid)) == 1
 

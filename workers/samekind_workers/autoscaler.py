@@ -5,7 +5,7 @@ import math
 from samekind.store.scorer_limits import Limits
 
 _LAG_SECONDS = 2.0
-"""More scorers are needed when a shard has waited this long."""
+"""More scorers are needed when a shard or a sweep has waited this long."""
 _SETTLING_SECONDS = 5.0
 _BUSY_SHARE = 0.6
 """After a calm spell, as many stay as would have been this busy."""
@@ -18,7 +18,7 @@ class Scaler:
         self._calm_since: tuple[float, float] | None = None
 
     def wanted(self, now: float, limits: Limits, running: int, lag: float, worked: float) -> int:
-        """`lag` is the longest wait of a shard, and `worked` all scorers' seconds so far."""
+        """`lag` is the longest wait of either, and `worked` all scorers' seconds so far."""
         self._calm_since = self._calm_since or (now, worked)
         start, worked_before = self._calm_since
         if lag > (_LAG_SECONDS if self._wanted else 0):

@@ -10,7 +10,8 @@ import redis
 
 from samekind._util import logs
 from samekind.store import heartbeats, scorer_limits
-from samekind.store.projects import Store
+from samekind.store.freshness import Plan
+from samekind.store.projects import State, Store
 from samekind_workers.actor_handle import ActorHandle
 from samekind_workers.autoscaler import Scaler
 from samekind_workers.learner_actor import LearnerActor
@@ -18,6 +19,12 @@ from samekind_workers.scorer import Scorer
 from samekind_workers.worker import Worker
 
 _ROUND_SECONDS, _DRAIN_SECONDS, _LEARNER_PATIENCE_SECONDS = 0.5, 8, 10
+
+
+def _lag(state: State) -> float:
+    """How many seconds a shard or a sweep has waited for the scorers."""
+    began = Plan.of(state).sweep_began / 1000
+    return max(state.lag(), time.time() - began if began and state["scans"] else 0)
 
 
 class Coordinator:
@@ -78,7 +85,7 @@ class Coordinator:
     def _resize(self) -> None:
         now, running = time.monotonic(), sum(m.name is not None for m in self._scorers)
         states = self._store.states().values()
-        lag = max((state.lag() for state in states), default=0)
+        lag = max(map(_lag, states), default=0)
         worked = self._worked_by_the_gone + sum(m.worked for m in self._scorers + self._draining)
         limits = scorer_limits.limits(self._store) or self._limits
         wanted = self._scaler.wanted(now, limits, running, lag, worked)

@@ -2,6 +2,10 @@
 
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext, suppress
+
+import redis
 
 from samekind.store.connection import LEARNERS_CHANNEL
 from samekind.store.learner_store import with_work
@@ -12,7 +16,12 @@ from samekind_workers.upkeep import Upkeep
 from samekind_workers.worker import Worker
 
 _ROUND_SECONDS = 1.0
-_FATAL_STARTS, _BENCH_SECONDS = 3, 60.0
+_BUSY_SECONDS, _CALM_SECONDS = 0.05, 0.5
+"""The longest wait for a wake-up, with and without a project that has something left to do."""
+_THREADS = 8
+"""So many projects are served at once, so that one's training or refresh holds up no other."""
+_FENCED_SECONDS = 10
+_FATAL_STARTS, _SUSPENDED_SECONDS = 3, 60.0
 """A project whose start has ended this many learners in a row is left alone for this long."""
 _IDLE_RUNNERS, _IDLE_SECONDS = 4, 120.0
 """A runner takes about 150 MB, so only this many projects keep theirs once they fall idle."""
@@ -26,7 +35,11 @@ class LearnerActor(Worker):
     def __init__(self, redis_url: str, archive: str) -> None:
         super().__init__(redis_url, archive)
         self._runners: dict[str, ProjectRunner] = {}
-        self._unpublished: set[str] = set()
+        self._threads, self._lock = ThreadPoolExecutor(_THREADS), threading.Lock()
+        self._called: set[str] = set()
+        self._in_service: set[str] = set()
+        self._unfinished: set[str] = set()
+        self._suspect_start = threading.Lock()
         self._busy_at: dict[str, float] = {}
         self._setbacks = Setbacks("learning", 5.0)
         self._addresses = redis_url, archive
@@ -47,52 +60,82 @@ class LearnerActor(Worker):
             super().run()
         finally:
             upkeep.stop()
+            self._threads.shutdown(cancel_futures=True)
         thread.join()
 
     def step(self) -> None:
-        due = (
-            self.heartbeat.wait_for_wakeups(0.05 if self._unpublished else 0.5) | self._unpublished
-        )
+        is_busy = self._in_service or self._unfinished
+        due = self.heartbeat.wait_for_wakeups(_BUSY_SECONDS if is_busy else _CALM_SECONDS)
         now = time.monotonic()
         if now > self._next_round:  # Calls are lost while Redis restarts.
             self._next_round = now + _ROUND_SECONDS
             states = self.store.states()
             due |= with_work(states)
-            self._vacate({project.uid for project in states}, now)
-        self._unpublished = set()
+            self._drop_idle_runners({project.uid for project in states}, now)
+        with self._lock:
+            due, self._unfinished = due | self._unfinished, set()
         for uid in due:
-            if self._setbacks.is_due(project := ProjectStore(self.store, uid)):
-                self._busy_at[uid] = now
-                with self._setbacks.contained(project):
-                    self._visit(project)
+            self._call(uid)
 
-    def _vacate(self, existing: set[str], now: float) -> None:
-        by_activity = sorted(self._runners.keys() & existing, key=self._busy_at.__getitem__)
-        idle = [uid for uid in by_activity if now > self._busy_at[uid] + _IDLE_SECONDS]
-        self._runners = {
-            uid: self._runners[uid] for uid in by_activity if uid not in idle[:-_IDLE_RUNNERS]
-        }
+    def _drop_idle_runners(self, existing: set[str], now: float) -> None:
+        with self._lock:
+            waiting = self._runners.keys() - self._in_service
+            by_activity = sorted(waiting & existing, key=self._busy_at.__getitem__)
+            idle = [uid for uid in by_activity if now > self._busy_at[uid] + _IDLE_SECONDS]
+            for uid in (*(waiting - existing), *idle[:-_IDLE_RUNNERS]):
+                del self._runners[uid]
 
-    def _visit(self, project: ProjectStore) -> None:
-        # Out of the list while it works: after any failure it is built again from the store.
-        runner = self._runners.pop(project.uid, None)
-        if (is_start := runner is None) and self._is_benched(project):
-            return
+    def _call(self, uid: str) -> None:
+        """A project is served by one thread at a time, and again if it calls meanwhile."""
+        with self._lock:
+            self._called.add(uid)
+            if uid not in self._in_service and not self.stopping.is_set():
+                self._in_service.add(uid)
+                self._threads.submit(self._serve, uid)
+
+    def _serve(self, uid: str) -> None:
+        with self._lock:
+            self._called.discard(uid)
+            # Out of the list while it works: after any failure it is built again from the store.
+            runner = self._runners.pop(uid, None)
+        project, is_unfinished = ProjectStore(self.store, uid), False
+        if self._setbacks.is_due(project):
+            self._busy_at[uid], earlier, runner = time.monotonic(), runner, None
+            with suppress(redis.RedisError), self._setbacks.contained(project):
+                runner, is_unfinished = self._visit(project, earlier)
+        with self._lock:
+            self._runners.update({uid: runner} if runner else {})
+            self._unfinished.update([uid] if is_unfinished else [])
+            self._in_service.discard(uid)
+            is_called = uid in self._called
+        if is_called:
+            self._call(uid)
+
+    def _visit(
+        self, project: ProjectStore, runner: ProjectRunner | None
+    ) -> tuple[ProjectRunner | None, bool]:
+        """The runner to keep, and whether it has something left to do."""
         try:
-            runner = runner or ProjectRunner(project)
-            if runner.step():
-                self._unpublished.add(project.uid)
-            self._runners[project.uid] = runner
+            return (runner, runner.step()) if runner else self._start(project)
         except FencedError:
-            self._setbacks.put_off(project, 10)
-        finally:
-            if is_start:
+            self._setbacks.put_off(project, _FENCED_SECONDS)
+            return None, False
+
+    def _start(self, project: ProjectStore) -> tuple[ProjectRunner | None, bool]:
+        if self._is_suspended(project):
+            return None, False
+        # Those that were starting when a learner died start one by one, which shows the culprit.
+        with self._suspect_start if project.state()["unproven_starts"] else nullcontext():
+            try:
+                runner = ProjectRunner(project)
+                return runner, runner.step()
+            finally:
                 project.redis.hdel(project.key("state"), "unproven_starts")
 
-    def _is_benched(self, project: ProjectStore) -> bool:
+    def _is_suspended(self, project: ProjectStore) -> bool:
         """One that takes the whole process down, as by its need for memory, must not go on to."""
         state = project.state()
-        seconds = state["started_at"] + _BENCH_SECONDS - time.time()
+        seconds = state["started_at"] + _SUSPENDED_SECONDS - time.time()
         if state["unproven_starts"] < _FATAL_STARTS or seconds <= 0:
             return False
         project.report_fault("learning", "learning failed: the learner died; it may lack memory")

@@ -1,4 +1,4 @@
-"""A scorer: shards in, segments and summaries out."""
+"""A scorer: shards in, segments and summaries out. In the time that is left, scans."""
 
 import time
 from contextlib import suppress
@@ -18,10 +18,15 @@ from samekind.store import heartbeats, published, scorer_limits, shards
 from samekind.store.archive import Archive, ReplacedError, Segment
 from samekind.store.connection import SCORERS_CHANNEL
 from samekind.store.projects import ProjectStore, State, attempts
+from samekind_workers.scanning import Scanner
 from samekind_workers.setbacks import Setbacks
 from samekind_workers.worker import Worker
 
-_SHARDS_PER_TURN = 24
+_SHARDS_PER_TURN, _TEXT_SHARDS_PER_TURN = 24, 2
+_SMALL_TURN = 4
+"""After a turn of fewer shards than this, there is time to join small segments."""
+_SCAN_SHARE = 0.2
+"""Of a scorer's time, scans get this much even under a backlog that never ends."""
 _TRIES = 4
 """Shards that outlive this many scorers are archived without being scored."""
 _LINGER_SECONDS = 0.1
@@ -42,6 +47,7 @@ class Scorer(Worker):
         self._is_new = True
         self._setbacks = Setbacks("scoring", _FAULT_SECONDS)
         self._compaction = Setbacks("compaction", 30 * _FAULT_SECONDS)
+        self._scanner, self._scan_due_at = Scanner(), 0.0
 
     def _count_scorers(self) -> int:
         """A new one waits briefly for the minimum, so those started together share the work."""
@@ -55,16 +61,25 @@ class Scorer(Worker):
 
     def step(self) -> None:
         scorers = self._count_scorers()
-        start, load = time.monotonic(), 0.0
-        for project, state in self.store.states().items():  # One turn each: all get their share.
+        start, load, states = time.monotonic(), 0.0, self.store.states()
+        for project, state in states.items():  # One turn each: all get their share.
             if self._setbacks.is_due(project):
                 with self._setbacks.contained(project):
                     load += self._visit(project, state, scorers)
-        if load:
+        has_scanned = self._scan(states, is_busy=load >= 1)
+        if load or has_scanned:
             self.worked += time.monotonic() - start
-        if 0 < load < 1:
+        if 0 < load < 1 and not has_scanned:
             self.stopping.wait(start + _LINGER_SECONDS - time.monotonic())
-        self.heartbeat.wait_for_wakeups(0 if load else 1)
+        self.heartbeat.wait_for_wakeups(0 if load or has_scanned else 1)
+
+    def _scan(self, states: dict[ProjectStore, State], is_busy: bool) -> bool:
+        start = time.monotonic()
+        if is_busy and start < self._scan_due_at:
+            return False
+        has_scanned = self._scanner.do_a_part(self.name(), states)
+        self._scan_due_at = start + (time.monotonic() - start) / _SCAN_SHARE
+        return has_scanned
 
     def _visit(self, project: ProjectStore, state: State, scorers: int) -> float:
         try:
@@ -77,7 +92,7 @@ class Scorer(Worker):
         """Returns the share of a full turn that there was to do."""
         if not state["backlog_bytes"]:
             return 0
-        most = 2 if state.schema.having("text") else _SHARDS_PER_TURN
+        most = _TEXT_SHARDS_PER_TURN if state.schema.having("text") else _SHARDS_PER_TURN
         if (turn := shards.take(project, self.name(), scorers, most)) is None:
             return 0
         table, summary = self._scored_or_set_aside(project, turn)
@@ -85,7 +100,7 @@ class Scorer(Worker):
         segment = archive.write(turn.scorer, table, set_aside=summary is None)
         if not turn.commit(segment, len(table), summary):
             archive.discard(segment)
-        elif len(turn.shards) < 4 and state["watch_backup"] < time.time():
+        elif len(turn.shards) < _SMALL_TURN and state["wanted_backup"] < time.time():
             self._compact(project, state)
         return len(turn.shards) / most
 
@@ -114,9 +129,9 @@ class Scorer(Worker):
     def _retry(self, project: ProjectStore, state: State) -> float:
         """Try one segment of rows that were set aside, if that is due. Returns 1 if it worked."""
         now = time.time()
-        if not state["set_aside"] or now < max(state["retry_at"], state["watch_backup"]):
+        if not state["set_aside"] or now < max(state["retry_at"], state["wanted_backup"]):
             return 0
-        if not (tries := project.run("retry", *_RETRY_SECONDS)):
+        if not (tries := project.run("claim_retry", *_RETRY_SECONDS)):
             return 0
         archive = Archive(project)
         try:
@@ -124,7 +139,7 @@ class Scorer(Worker):
                 return self._score_again(project, waiting[tries % len(waiting)])
             # Format 1 counted such rows without marking their segments.
             if all(self._score_again(project, segment) for segment in archive.segments()):
-                project.run("set", "set_aside", state["set_aside"], 0)
+                project.run("compare_and_set", "set_aside", state["set_aside"], 0)
         except (NotFoundError, redis.RedisError):
             raise
         except Exception as error:
@@ -149,5 +164,5 @@ def _scored(project: ProjectStore, state: State, table: pa.Table) -> tuple[pa.Ta
     """The rows as they are archived, and their summary."""
     model, view = published.newest(project, state)
     done = scored(text.embedded(table, state.schema, state.options.encoder), model, True)
-    watched = view[ID].combine_chunks() if state["has_own_ids"] else None
-    return done.drop_columns([NOVELTY, RATING]), summarize(done, state.options.seed, watched)
+    tracked_ids = view[ID].combine_chunks() if state["has_own_ids"] else None
+    return done.drop_columns([NOVELTY, RATING]), summarize(done, state.options.seed, tracked_ids)

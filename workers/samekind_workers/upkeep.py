@@ -13,9 +13,12 @@ from samekind.store.projects import ProjectStore, State
 from samekind_workers.setbacks import Setbacks
 from samekind_workers.worker import Worker
 
-_SWEEP_SECONDS = 600.0
+_CLEANUP_SECONDS = 600.0
+"""How often files outside the manifest are removed."""
 _RECHECK_SECONDS = 10.0
 """How often a damaged file is read, to see whether it has been put back."""
+_EXPIRY_SHARE, _LONGEST_EXPIRY_SECONDS = 0.05, 3600
+"""Rows outstay their retention by at most this share of it, or this long."""
 _COUNT_SECONDS = 0.5
 """One project's turn at counting ids."""
 _COUNT_IDLE_SECONDS = 600.0
@@ -28,7 +31,7 @@ _ROUND_SECONDS = 0.05
 class _Chores:
     """When each was last done for one project."""
 
-    swept_at: float = -math.inf
+    cleaned_at: float = -math.inf
     rechecked_at: float = -math.inf
     expired_at: float = -math.inf
     counted_at: float = -math.inf
@@ -36,7 +39,7 @@ class _Chores:
 
 
 class Upkeep(Worker):
-    """Erases, expires, sweeps and counts. It holds nothing that the store does not give back."""
+    """Erases, expires, cleans up and counts. It holds nothing that the store does not give back."""
 
     role, channel = "upkeep", LEARNERS_CHANNEL
 
@@ -80,15 +83,18 @@ class Upkeep(Worker):
 
     def _expire(self, project: ProjectStore, state: State) -> None:
         chores, now, days = self._chores[project], time.monotonic(), state.options.retention_days
-        if days is not None and now > chores.expired_at + min(days * 86400 / 20, 3600):
+        if days is None:
+            return
+        pause = min(days * erasure.DAY_SECONDS * _EXPIRY_SHARE, _LONGEST_EXPIRY_SECONDS)
+        if now > chores.expired_at + pause:
             erasure.expire(project, state, days)
             chores.expired_at = now
 
     def _tidy(self, project: ProjectStore) -> None:
         chores, now, archive = self._chores[project], time.monotonic(), Archive(project)
-        if now > chores.swept_at + _SWEEP_SECONDS:
-            archive.sweep()
-            chores.swept_at = now
+        if now > chores.cleaned_at + _CLEANUP_SECONDS:
+            archive.remove_strays()
+            chores.cleaned_at = now
         if now > chores.rechecked_at + _RECHECK_SECONDS:
             damaged = archive.damaged_names()
             for segment in archive.segments() if damaged else ():
@@ -104,7 +110,7 @@ class Upkeep(Worker):
             if now > chores.counted_at + _COUNT_IDLE_SECONDS:
                 chores.count = None
             return False
-        if chores.count is None or chores.count.erasures != state["archive_erasures"]:
+        if chores.count is None or chores.count.changes != state["archive_changes"]:
             chores.count = id_count.IdCount(project, state)
         chores.count.advance(state, _COUNT_SECONDS)
         chores.counted_at = now

@@ -20,7 +20,7 @@ class Worker(ABC):
         self.heartbeat = Heartbeat(self.store, self.role, self.channel)
         self.stopping = threading.Event()
         self.worked = 0.0
-        """Seconds spent on shards."""
+        """Seconds spent on shards and scans."""
 
     @abstractmethod
     def step(self) -> None:

@@ -14,6 +14,6 @@ for _, open in ipairs({key.ready, key.leases, key.requested}) do
     end
   end
 end
--- The stock no longer reflects the items, so an empty one must not pass for the end of the work.
-call('HSET', key.state, 'stocked_revision', -1)
+-- The plan no longer reflects the items, so an empty queue must not pass for the end of the work.
+call('HSET', key.state, 'plan_revision', -1)
 return 1

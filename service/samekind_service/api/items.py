@@ -15,15 +15,16 @@ from samekind.data.schema import checked_ids
 from samekind.data.tables import CONFIDENCE, GROUP, ID, SEQ
 from samekind.errors import RowError, UnavailableError
 from samekind.model.model import predictions, required
-from samekind.results import assignments
-from samekind.store import erasure, published, shards
+from samekind.store import erasure, exports, heartbeats, published, shards
 from samekind.store.archive import Archive
-from samekind.store.projects import attempts
+from samekind.store.projects import ProjectStore, attempts
 from samekind_service.api.bodies import ROWS_BODY, Format, Rows, table_response
 from samekind_service.api.context import AsAdmin, AsProducer, Service, SkipDamaged, Timeout
 
 router = APIRouter(prefix="/v1/projects/{project}", tags=["items"])
 _LIVE = pa.schema({ID: pa.string(), GROUP: pa.string(), CONFIDENCE: pa.float32(), SEQ: pa.int64()})
+_TRAINING_SECONDS, _STARTING_SECONDS = 50, 10
+"""How long `predict` waits for a learner that is at work, and for one that may never come."""
 
 
 class Deletion(BaseModel):
@@ -67,19 +68,7 @@ def export_assignments(
     skip_damaged: SkipDamaged = False,
 ) -> Response:
     """Every item's group, reflecting every item and answer acknowledged so far."""
-    end = published.await_archive(handle, timeout)
-    state = published.await_learner(handle, timeout)
-    archive, originals = Archive(handle), None
-    # Even what is to be skipped is looked for now, since it must not shape the columns.
-    archive.check_briefly(skip_damaged)
-    if columns:
-        originals = assignments.original_columns(
-            state.schema,
-            archive.schemas(skip_damaged),
-            lambda: archive.read(skip_damaged=skip_damaged),
-        )
-    items = published.standing_items(handle, state, 0, end, skip_damaged)
-    return table_response(published.current(handle, state).assign(items, originals), format)
+    return table_response(exports.export(handle, columns, timeout, skip_damaged), format)
 
 
 @router.get("/results")
@@ -108,17 +97,24 @@ def live_results(
     return table_response([table], format, **{"Samekind-Cursor": str(max(end, cursor))})
 
 
+def _patience(project: ProjectStore) -> float:
+    is_running = any(name.startswith("learner") for name in heartbeats.living(project.store))
+    is_at_work = is_running and not project.state().has_fault("learning")
+    return _TRAINING_SECONDS if is_at_work else _STARTING_SECONDS
+
+
 @router.post("/predict", openapi_extra=ROWS_BODY)
 def predict(
     handle: AsProducer,
     body: Rows,
     accept: Annotated[str, Header()] = "",
-    fresh: Annotated[bool, Query(description="Wait briefly for the latest answers")] = False,
+    fresh: Annotated[bool, Query(description="Wait for the latest answers")] = False,
     offset: Annotated[int, Query(ge=0, description="Added to the row number in an error")] = 0,
 ) -> Any:
     """Group and confidence of rows that are not added."""
     with suppress(UnavailableError):
-        published.await_learner(handle, 10 * fresh, summaries=False)
+        if fresh:
+            published.await_learner(handle, _patience(handle), summaries=False, trained=True)
     try:
         table = predictions(body.table(), published.newest(handle, handle.state())[0])
     except RowError as error:

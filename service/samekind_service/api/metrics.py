@@ -10,6 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from samekind.store import erasure, heartbeats, published, scorer_limits, trash
 from samekind.store.archive import Archive
 from samekind.store.connection import ANSWER_SECONDS
+from samekind.store.freshness import Publication
 from samekind.store.projects import ProjectStore, State, Store
 from samekind.store.question_queue import QuestionQueue
 
@@ -39,6 +40,8 @@ _GAUGES = {
     "model_age_seconds": "Time since the learner last published",
     "quality": "Estimated share of items in the right group",
     "quality_low": "The lower end of its 90% interval",
+    "sweep_share": "The share of the stream that the latest sweep has rated",
+    "sweep_lag_answers": "Answers since the model of that sweep",
     "segments_damaged": "Segments that were found damaged",
     "erasures_pending": "Erasures that are not done",
     "fault": "1 while the status shows a fault",
@@ -48,7 +51,7 @@ _GAUGES = {
 def _figures(project: ProjectStore, state: State, backlog_bytes: int) -> dict[str, float | None]:
     counts, report = QuestionQueue(project).counts(), published.part(project, "report") or {}
     backlog, quality = state["items"] - state["scored"], report.get("quality") or {}
-    damaged = Archive(project).damaged()
+    damaged, sweep = Archive(project).damaged(), report.get("sweep")
     return {
         "items_added": state["next_seq"],
         "items_scored": state["next_seq"] - backlog,
@@ -58,7 +61,7 @@ def _figures(project: ProjectStore, state: State, backlog_bytes: int) -> dict[st
         "backlog_rows": backlog,
         "backlog_fill": state["backlog_bytes"] / backlog_bytes,
         "backlog_lag_seconds": state.lag(),
-        "learner_lag_answers": counts["log"] - state["published_log"],
+        "learner_lag_answers": counts["log"] - Publication.of(state).progress.log,
         "questions_ready": counts["ready"] + counts["to_review"],
         "questions_open": counts["open"],
         "answers": counts["answers"],
@@ -66,6 +69,8 @@ def _figures(project: ProjectStore, state: State, backlog_bytes: int) -> dict[st
         "model_age_seconds": time.time() - state["published_at"] if report else None,
         "quality": quality.get("estimate"),
         "quality_low": quality.get("low"),
+        "sweep_share": sweep and sweep["share"],
+        "sweep_lag_answers": sweep and max(counts["answers"] - sweep["answers"], 0),
         "segments_damaged": len(damaged),
         "erasures_pending": (erasure.pending(project, state) or {}).get("requests", 0),
         "fault": bool(published.fault(state, damaged)),

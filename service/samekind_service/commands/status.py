@@ -20,6 +20,11 @@ def quality_text(status: dict[str, Any]) -> str:
     return "{estimate:.0%} ({low:.0%} to {high:.0%})".format(**quality) if quality else "unknown"
 
 
+def _sweep_text(status: dict[str, Any]) -> str:
+    sweep = status["sweep"]
+    return "{share:.0%} at {answers:,} answers".format(**sweep) if sweep["answers"] else "none"
+
+
 def _table(headings: list[str], rows: list[list[object]]) -> None:
     table = Table(*headings, box=box.SIMPLE_HEAD)
     for row in rows:
@@ -38,9 +43,10 @@ def run(client: Client, name: str | None, as_json: bool) -> None:
     if not statuses:
         out.print("No projects yet. Start one with: samekind ingest PROJECT FILE")
     rows = [
-        [each, *(s[count] for count in _COUNTS), quality_text(s)] for each, s in statuses.items()
+        [each, *(s[count] for count in _COUNTS), quality_text(s), _sweep_text(s)]
+        for each, s in statuses.items()
     ]
-    _table(["project", *_COUNTS, "estimated quality"], rows)
+    _table(["project", *_COUNTS, "estimated quality", "swept"], rows)
     if name:
         groups = sorted(statuses[name]["group_list"], key=lambda group: -group["share"])
         rows = [[group["group"], f"{group['share']:.1%}", group["answered"]] for group in groups]

@@ -1,7 +1,7 @@
 // The owner's first view: how far the project has come.
 
 import { download } from "./api.js";
-import { button, card, count, h, percent, repeat, show, svg, table } from "./dom.js";
+import { button, card, count, counted, h, percent, repeat, show, svg, table } from "./dom.js";
 import { groupMap } from "./map.js";
 
 function qualityChart(history) {
@@ -30,12 +30,13 @@ export function overview(project, signal) {
   const map = groupMap();
   repeat(async () => {
     const [status, seen] = await Promise.all([project.get("/status"), project.get("/overview")]);
-    const { quality } = status;
+    const { quality, sweep } = status;
     show(figures,
       figure("Items", count(status.items), status.erasing && `An erasure is not done: ${status.erasing.left}`),
       figure("Backlog", count(status.backlog), status.fault),
       figure("Answers", count(status.answers), status.to_review > 0 && `${count(status.to_review)} to review`),
       figure("Groups", count(status.groups)),
+      figure("Stream swept", sweep.answers ? percent(sweep.share) : "–", sweep.answers > 0 && `by the model of ${counted(sweep.answers, "answer")}`),
       figure("Estimated quality", quality ? percent(quality.estimate) : "–", quality && `${percent(quality.low)} to ${percent(quality.high)}`));
     show(partial, status.damaged.length > 0 && [
       h("p", { class: "muted" }, "These segments are damaged, so only the other rows can be exported."),

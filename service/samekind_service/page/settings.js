@@ -43,8 +43,8 @@ export async function settings(project) {
   const { options } = await project.get("");
   const share = (name) => h("input", { name, type: "number", min: 0, max: 100, step: "any", value: options[name] ? Number((options[name] * 100).toFixed(4)) : null });
 
-  async function save({ instructions, overlap, budget, target_quality: target, ...costs }) {
-    const json = { instructions, overlap: overlap / 100, budget: budget === "" ? null : Number(budget), target_quality: target / 100 || null };
+  async function save({ instructions, overlap, budget, target_quality: target, seek, ...costs }) {
+    const json = { instructions, overlap: overlap / 100, budget: budget === "" ? null : Number(budget), target_quality: target / 100 || null, seek: seek.trim() || null };
     if (options.ask === "mixed") json.costs = Object.fromEntries(Object.entries(costs).filter(([, cost]) => cost).map(([kind, cost]) => [kind, Number(cost)]));
     await call("PATCH", project.base, { json });
     toast("Saved.");
@@ -55,6 +55,7 @@ export async function settings(project) {
       card("More items", form(({ file }) => upload(project.base, file), { class: "stack" }, fileField(), h("div", {}, h("button", {}, "Upload"))))),
     card("Questions", form(save, { class: "stack" },
       field("Instructions for labelers", h("textarea", { name: "instructions", rows: 6, maxlength: 10000 }, options.instructions)),
+      field("Find as many as possible of this group", h("input", { name: "seek", value: options.seek, placeholder: "none: learn all groups alike" })),
       field("Questions that go to a second person (%)", share("overlap")),
       field("Stop after this many answers", h("input", { name: "budget", type: "number", min: 0, value: options.budget })),
       field("Stop at this quality (%)", share("target_quality")),

@@ -6,7 +6,7 @@ if call('LLEN', key.summaries) >= tonumber(ARGV[4]) then return {0, {}} end
 -- Shards that an earlier turn left unfinished go one at a time, so a bad one takes no other along.
 local pending = call('XPENDING', key.shards, 'scorers')
 for _, holder in ipairs(pending[4] or {}) do
-  if holder[1] == scorer or is_buried(holder[1]) then
+  if holder[1] == scorer or is_dead(holder[1]) then
     local entry = call('XPENDING', key.shards, 'scorers', '-', '+', 1, holder[1])[1]
     local tries = entry[4] + (holder[1] == scorer and 0 or 1)
     return {tries, call('XCLAIM', key.shards, 'scorers', scorer, 0, entry[1], 'RETRYCOUNT', tries)}

@@ -26,7 +26,7 @@ if refusal then
     if not shard or shard[2][2] ~= ARGV[i + 1] then call('HDEL', key.payloads, ARGV[i + 1]) end
     seq = seq + ARGV[i]
   end
-  if seen then call('SET', key.extra, string.format('%d', seen), 'EX', 86400, 'NX') end
+  if seen then call('SET', key.extra, string.format('%d', seen), 'EX', DAY_SECONDS, 'NX') end
   return refusal
 end
 
@@ -51,6 +51,6 @@ add('items', count)
 add('backlog_bytes', bytes)
 if ARGV[1] ~= ARGV[2] then call('HSET', key.state, 'schema', ARGV[2]) end
 if ARGV[4] == '1' then call('HSET', key.state, 'has_own_ids', 1) end
-call('SET', key.extra, string.format('%d', first), 'EX', 86400)
+call('SET', key.extra, string.format('%d', first), 'EX', DAY_SECONDS)
 wake(SCORERS)
 return first

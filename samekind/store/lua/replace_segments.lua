@@ -2,9 +2,9 @@
 -- ARGV: the change as JSON (see Archive.swap), and a summary or nothing.
 local change = cjson.decode(ARGV[1])
 if change.name and call('HEXISTS', key.manifest, change.name) == 1 then return 1 end
-if is_buried(change.worker) or (change.name and is_swept(change.name)) then return 0 end
+if is_dead(change.worker) or (change.name and is_cleaned_up(change.name)) then return 0 end
 -- A backup is copying the segments. Only an erasure cannot wait for it.
-if not change.erased and number('watch_backup') > now_seconds() then return 0 end
+if not change.erased and number('wanted_backup') > now_seconds() then return 0 end
 for _, name in ipairs(change.old) do
   if call('HEXISTS', key.manifest, name) == 0 then return 0 end
 end

@@ -3,7 +3,7 @@
 -- were set aside), then the shards' ids. key.extra counts the rows of each scorer.
 local scorer, rows = ARGV[1], tonumber(ARGV[4])
 if call('HEXISTS', key.manifest, ARGV[2]) == 1 then return 1 end
-if is_buried(scorer) or is_swept(ARGV[2]) then return 0 end
+if is_dead(scorer) or is_cleaned_up(ARGV[2]) then return 0 end
 for i = 7, #ARGV do
   if #call('XPENDING', key.shards, 'scorers', ARGV[i], ARGV[i], 1, scorer) == 0 then return 0 end
 end

@@ -1,2 +1,2 @@
 -- Refuse from now on every segment that has been begun, so that its file can be removed.
-return add('sweeps', 1)
+return add('cleanups', 1)

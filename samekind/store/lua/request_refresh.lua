@@ -1,3 +1,3 @@
 -- Someone wants results, so a learner that has let the stream outgrow its working set catches up.
-freshen()
+request_refresh()
 return 1

@@ -1,11 +1,11 @@
--- Replace the stock of questions.
+-- Replace the ready questions.
 -- ARGV: the epoch, a JSON plan, then the key and record of each item that the store may lack.
 if is_fenced(ARGV[1]) then return 'fenced' end
 local plan = cjson.decode(ARGV[2])
 local needed, busy = {}, {}
 
 -- Labelers went on while the learner planned: their items are not offered a second time.
-local since = number('asked_about') - plan.stocked.asked_about
+local since = number('asked_about') - plan.fields.plan_asked_about
 if since > 0 then
   for _, item in ipairs(call('LRANGE', key.recent, 0, since - 1)) do busy[item] = true end
 end
@@ -30,7 +30,5 @@ for rank, query in ipairs(plan.queries) do
   end
 end
 for _, id in ipairs(plan.withdrawn) do call('ZREM', key.leases, id) end
-for field, value in pairs(plan.stocked) do
-  call('HSET', key.state, 'stocked_' .. field, string.format('%d', value))
-end
+set_numbers(plan.fields)
 return 1
