@@ -33,6 +33,10 @@ class Kind:
     compares = False
     """Whether the answer is about likeness to another item, and so names no group."""
     is_edit = False
+    takes_ids = False
+    """Whether an answer names some of its items, and so is checked against them."""
+    is_importable = False
+    """Whether its rows in an exported log say all that it did."""
     subject_span = slice(0, 1)
     """Where the items that it is about stand among its items."""
     partner_place = -1
@@ -66,6 +70,14 @@ class Kind:
     def in_words(self, value: Any, ids: Mapping[str, str]) -> str:
         return str(value)
 
+    def logged_items(self, keys: Keys) -> Keys:
+        """The items that each get a row in the exported log."""
+        return keys[self.subject_span]
+
+    def about(self, key: str, value: Any, ids: Mapping[str, str]) -> str:
+        """`in_words`, for one of those."""
+        return self.in_words(value, ids)
+
     def simulated(
         self, ids: Keys, names: list[str], errs: Callable[[], bool], other: Callable[[str], str]
     ) -> Any:
@@ -75,7 +87,7 @@ class Kind:
 
 
 class Pair(Kind):
-    name, compares = "pair", True
+    name, compares, is_importable = "pair", True, True
 
     def checked(self, value: object, options: Options, shown: Sequence[Record]) -> Value:
         if not isinstance(value, bool):
@@ -97,7 +109,7 @@ class Pair(Kind):
 class Grid(Kind):
     """The first item, and others of which those that do not belong with it are marked."""
 
-    name, compares = "grid", True
+    name, compares, is_importable, takes_ids = "grid", True, True, True
     subject_span, partner_place = slice(1, None), 0
 
     def checked(self, value: object, options: Options, shown: Sequence[Record]) -> Value:
@@ -119,6 +131,9 @@ class Grid(Kind):
             return "all same"
         return "not " + ", ".join(ids.get(key, "(deleted)") for key in value)
 
+    def about(self, key: str, value: Keys, ids: Mapping[str, str]) -> str:
+        return PAIR.in_words(key not in value, ids)
+
     def simulated(
         self, ids: Keys, names: list[str], errs: Callable[[], bool], other: Callable[[str], str]
     ) -> list[str]:
@@ -127,7 +142,7 @@ class Grid(Kind):
 
 
 class Label(Kind):
-    name = "label"
+    name, is_importable = "label", True
 
     def checked(self, value: object, options: Options, shown: Sequence[Record]) -> Value:
         return checked_name(value, options)
@@ -177,6 +192,9 @@ class Rule(Kind):
     def in_words(self, value: dict[str, float], ids: Mapping[str, str]) -> str:
         return ", ".join(f"{name} {share:.0%}" for name, share in value.items())
 
+    def logged_items(self, keys: Keys) -> Keys:
+        return keys
+
     def simulated(
         self, ids: Keys, names: list[str], errs: Callable[[], bool], other: Callable[[str], str]
     ) -> dict[str, float]:
@@ -193,6 +211,9 @@ class Edit(Kind):
 
     def in_words(self, value: str | bool, ids: Mapping[str, str]) -> str:
         return value if isinstance(value, str) else self._done
+
+    def logged_items(self, keys: Keys) -> Keys:
+        return keys or ("",)
 
 
 PAIR, GRID, LABEL, RULE = Pair(), Grid(), Label(), Rule()

@@ -1,9 +1,16 @@
 """Questions, and the answers that make up the log."""
 
+import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
+from enum import Enum
+from fractions import Fraction
 from hashlib import blake2b
+from numbers import Real
 from typing import Any, Literal, Self
+from uuid import UUID
 
 import numpy as np
 
@@ -11,7 +18,7 @@ from samekind import limits
 from samekind.data import items
 from samekind.data.conditions import Condition
 from samekind.data.items import Record
-from samekind.data.labels import fold
+from samekind.data.labels import fold, spelled
 from samekind.data.schema import FEATURES, Schema
 from samekind.errors import InputError, quoted
 from samekind.kinds import KINDS, Kind, Value
@@ -35,6 +42,17 @@ class Question:
     """For a label or a rule, the known names, likeliest first."""
     conditions: tuple[Condition, ...] = field(default=(), compare=False, repr=False)
     """For a rule: of the items that meet all of these, what share is in each group?"""
+
+    def sent(self) -> dict[str, Any]:
+        """As HTTP has it."""
+        return {
+            "id": self.id,
+            "kind": self.kind,
+            "items": self.items,
+            "fields": self.fields,
+            "suggestions": self.suggestions,
+            "conditions": self.conditions,
+        }
 
     @classmethod
     def of(cls, sent: Mapping[str, Any]) -> Self:
@@ -134,6 +152,10 @@ def question_id(keys: tuple[str, ...], occasion: object) -> str:
     return blake2b(repr((keys, occasion)).encode(), digest_size=10).hexdigest()
 
 
+def imported_id(keys: tuple[str, ...], labeler: str) -> str:
+    return question_id(keys, ("imported", labeler))
+
+
 @dataclass(frozen=True)
 class Answer:
     """One entry of the answer log.
@@ -149,6 +171,12 @@ class Answer:
     action: Literal["answer", "undo", "late"] = "answer"
     because: tuple[str, ...] = ()
     """The columns that the labeler marked as deciding."""
+
+    @property
+    def was_asked(self) -> bool:
+        """Imports and edits were not, so they spend none of a project's limits."""
+        question = self.query
+        return not question.is_edit and question.id != imported_id(question.keys, self.labeler)
 
     def comparisons(self) -> list[tuple[str, str, bool]]:
         question = self.query
@@ -198,10 +226,33 @@ class Answer:
         )
 
 
+def plain_answer(value: Any) -> Any:
+    """An answer in values that JSON can hold, with each label spelled as it will be stored."""
+    if isinstance(value, Enum):
+        return plain_answer(value.value)
+    if value is None or isinstance(value, bool | str):
+        return value
+    if isinstance(value, np.bool_):
+        return bool(value)
+    if isinstance(value, Mapping):
+        shares = {name if type(name) is str else spelled(name): v for name, v in value.items()}
+        if len(shares) < len(value):
+            raise InputError("a group is named twice")
+        return {name: plain_answer(share) for name, share in shares.items()}
+    if isinstance(value, np.ndarray) and not value.ndim:
+        return plain_answer(value[()])
+    if isinstance(value, list | tuple | set | frozenset) or np.ndim(value):
+        return list(map(plain_answer, value))
+    if isinstance(value, Real | Decimal) and math.isfinite(value):
+        return json.loads(spelled(float(value) if isinstance(value, Fraction) else value))
+    if isinstance(value, UUID):
+        return spelled(value)
+    raise InputError(f"{quoted(value)} is no answer: give a bool, a name, ids or shares")
+
+
 def checked_value(kind: str, value: object, options: Options, shown: Sequence[Record]) -> Value:
     """An answer as it is logged, or an error that says what this kind of question takes."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
+    value = plain_answer(value)
     return None if value is None else KINDS[kind].checked(value, options, shown)
 
 

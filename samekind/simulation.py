@@ -17,7 +17,7 @@ from samekind.data.schema import Schema
 from samekind.errors import InputError, RowError
 from samekind.features import text
 from samekind.features.featurizer import Featurizer
-from samekind.kinds import KINDS
+from samekind.kinds import KINDS, RULE
 from samekind.local.learner import Learner
 from samekind.options import Options
 from samekind.questions import Question
@@ -62,7 +62,7 @@ class Expert:
 
 
 def measure_name(ask: str) -> str:
-    return "accuracy" if ask in ("label", "rule") else "adjusted Rand index"
+    return "accuracy" if Options.of(ask=ask).names_groups else "adjusted Rand index"
 
 
 def score(assignments: pa.Table, truth: Mapping[str, str], ask: str) -> float:
@@ -75,6 +75,12 @@ def score(assignments: pa.Table, truth: Mapping[str, str], ask: str) -> float:
 
 def checkpoints(questions: int) -> list[int]:
     return sorted({max(1, round(questions * step / 10)) for step in range(1, 11)})
+
+
+def _dealt(learner: Learner, count: int) -> list[Question]:
+    """Asked for under a name that gives no answers, so that no check is held back from it."""
+    learner.labeler = "simulated"
+    return learner.ask(count)
 
 
 def simulate(
@@ -94,10 +100,10 @@ def simulate(
     spent, expert = 0, None
     for stop in stops:
         # Everyone takes a batch before anyone answers, as when a team works side by side.
-        while questions := learner.ask(min(team.labelers * team.batch_size, stop - spent)):
+        while questions := _dealt(learner, min(team.labelers * team.batch_size, stop - spent)):
             for index in rng.permutation(len(questions)):
                 learner.labeler = f"simulated-{index // team.batch_size + 1}"
-                if (question := questions[index]).kind == "rule":
+                if (question := questions[index]).kind == RULE.name:
                     expert = expert or Expert(rows, names.to_pylist(), learner.options)
                     learner.tell(question, expert.reply(question, team.noise, rng))
                 else:

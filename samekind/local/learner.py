@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from samekind import registry
 from samekind._util import codec
@@ -16,27 +14,28 @@ from samekind.data.schema import Schema, checked_ids
 from samekind.data.tables import ID, SEQ
 from samekind.errors import InputError
 from samekind.features import text
+from samekind.interactive.summary import counted
 from samekind.learning import snapshots
 from samekind.learning.core import Core
 from samekind.learning.methods import Methods
-from samekind.learning.reporting.status import report
-from samekind.learning.reporting.view import view
-from samekind.local.queue import LocalQueue
+from samekind.learning.reporting.status import overview, report
+from samekind.learning.reporting.view import groups, view
+from samekind.local.editor import LocalEditor
+from samekind.local.queue import LocalQueue, from_format_1
+from samekind.local.rows import Rows, regrouped
 from samekind.model.model import Model, predictions, required, scored
 from samekind.model.summary import summarize
 from samekind.options import Options
 from samekind.project import Project, id_of
 from samekind.questions import (
-    Answer,
     Question,
-    checked_columns,
     checked_count,
-    checked_value,
-    question_for,
 )
 from samekind.results import answer_log, assignments
+from samekind.results.frames import FrameIndexes
 
-_PART_BYTES = 16 << 20
+_CURVE_GROWTH = 1.25
+"""The learning curve gets a point whenever the answers have grown by this factor."""
 _OWN = "(your own)"
 """Stands in the options for a method that was given as an object, which cannot be saved."""
 
@@ -49,6 +48,8 @@ class Learner(Project):
     >>> ids = learner.add([{"size": size} for size in (1.0, 1.2, 1.1, 8.0, 8.3, 8.1)])
     >>> for question in learner.ask(2):
     ...     learner.tell(question, "small" if question.fields[0]["size"] < 5 else "large")
+    'counted'
+    'counted'
     >>> learner.assignments()["group"].to_pylist()
     ['small', 'small', 'small', 'large', 'large', 'large']
     """
@@ -62,99 +63,121 @@ class Learner(Project):
         own = {k: v for k, v in options.items() if k in registry.GROUPS and not _is_name(v)}
         checked = Options.of(**options | dict.fromkeys(own, _OWN))
         self._core = Core(checked, methods=Methods.of(checked, own))
-        self._queue = LocalQueue()
-        self._parts: list[tuple[float, pa.Table]] = []
+        self._rows, self._frames = Rows(), FrameIndexes()
+        self._queue = LocalQueue(self._core, self._rows, clock)
         self._unobserved: list[pa.Table] = []
-        self._next_seq = 0
-        self._has_own_ids = False
+        self._absorbed = 0
+        self._history: dict[int, dict[str, float]] = {}
         self._results: assignments.Results | None = None
 
     @property
     def options(self) -> Options:
         return self._core.options
 
-    def add(self, rows: Any, ids: Sequence[Any] | None = None) -> list[str]:
+    def __repr__(self) -> str:
+        """It fits nothing, so looking at a learner changes none of its questions."""
+        counts = {"items": self._rows.count(), "groups": len(groups(self._core))}
+        return f"<Learner: {counted(counts | self._queue.counts())}>"
+
+    def _glance(self) -> tuple[str, dict[str, Any]]:
+        return "Learner", self.status()
+
+    def describe(self) -> tuple[Options, Schema]:
+        return self.options, self._core.schema
+
+    def _add(self, rows: Any, ids: Sequence[Any] | None) -> list[str]:
         table = tables.to_table(rows)
         if not len(table):
             return checked_ids([] if ids is None else ids, 0).to_pylist()
         schema, table = self._core.schema.admit(table, ids, self.options)
-        self._has_own_ids |= ID in table.column_names
+        self._rows.has_own_ids |= ID in table.column_names
         # A copy, or the items would change when the caller reuses an array.
         table = pa.table([pa.concat_arrays(c.chunks) for c in table.columns], table.column_names)
-        table = text.embedded(items.numbered(table, self._next_seq), schema, self.options.encoder)
+        table = text.embedded(
+            items.numbered(table, self._rows.next_seq), schema, self.options.encoder
+        )
         self._core.configure(self.options, schema)
-        self._next_seq += len(table)
-        self._parts.append((self._clock(), table))
+        self._rows.append(table, self._clock())
         self._unobserved.append(table)
         self._results = None
         return table[ID].to_pylist()
 
-    def _batches(self) -> Iterator[pa.Table]:
-        return _regrouped([table for _, table in self._parts])
-
-    def _standing(self) -> Iterator[pa.Table]:
-        """The items, less those whose id came again."""
-        dropped = assignments.superseded(self._batches() if self._has_own_ids else ())
-        return assignments.without(self._batches(), dropped)
-
     def _caught_up(self) -> Core:
-        """Do for the added rows what the service's scorers do."""
+        """Do for the added rows what the service's scorers do, and absorb the new answers."""
         core = self._core
         if self._unobserved:
-            model, held = core.model(), core.working_table() if self._has_own_ids else None
+            model, held = core.model(), core.working_table() if self._rows.has_own_ids else None
             watched = None if held is None else held[ID].combine_chunks()
-            for table in _regrouped(self._unobserved):
+            for table in regrouped(self._unobserved):
                 core.observe(
                     summarize(scored(table, model, rated=True), self.options.seed, watched)
                 )
             self._unobserved = []
         if self.options.retention_days is not None:
             oldest = self._clock() - self.options.retention_days * 86400
-            if expired := [t for added, t in self._parts if added < oldest and len(t)]:
-                self._erase([], expired[-1][SEQ][-1].as_py() + 1)
+            if before := self._rows.end_of_those_before(oldest):
+                self._erase([], before)
+        self._absorb()
         return core
 
-    def ask(self, count: int = 1) -> list[Question]:
-        core, queue, now = self._caught_up(), self._queue, self._clock()
-        count = int(min(checked_count(count), queue.allowance(self.options, self._next_seq, now)))
-        if count and (sweep := core.start_sweep()):
-            core.take_shortlist(sweep.shortlist(self._standing()))
-        queries = core.plan(count, queue.open(now))
-        keys = dict.fromkeys(key for query in queries for key in query.keys)
-        records = dict(zip(keys, core.records(list(keys)), strict=True))
-        for query in queries:
-            queue.keep(query, (records[key] for key in query.keys))
-            queue.lease(query, now, self.options.lease_seconds)
-        return [question_for(query, queue.items_of(query)) for query in queries]
+    def _absorb(self) -> None:
+        for answer in self._queue.log(self._absorbed):
+            self._core.absorb(answer, self._queue.items_of(answer.query))
+            self._absorbed += 1
+            self._results = None
 
-    def tell(self, question: Question | str, answer: Any, because: Sequence[str] = ()) -> None:
-        query = self._queue.find(id_of(question))
-        shown = [self._queue.records.get(key, {}) for key in query.keys]
-        value = checked_value(query.kind, answer, self.options, shown)
-        columns = checked_columns(because, self._core.schema)
-        self._log(Answer(query, value, self.labeler, self._clock(), because=columns))
+    def ask(self, count: int = 1) -> list[Question]:
+        self._caught_up()
+        questions = self._queue.lease(self.labeler, checked_count(count))
+        last = next(reversed(self._history), 0)
+        if questions and len(self._queue.standing) > last * _CURVE_GROWTH:
+            self._note_quality()
+        return questions
+
+    def _note_quality(self) -> None:
+        if (quality := self._core.quality()) is not None:
+            answers = len(self._queue.standing)
+            point = {"estimate": quality.estimate, "low": quality.low, "high": quality.high}
+            self._history.pop(answers, None)
+            self._history[answers] = {"answers": answers, **point}
+
+    def tell(self, question: Question | str, answer: Any, because: Sequence[str] = ()) -> str:
+        outcome = self._queue.tell(id_of(question), answer, self.labeler, because)
+        self._caught_up()
+        return outcome
 
     def undo(self, question: Question | str) -> None:
-        query = self._queue.find(id_of(question))
-        self._log(Answer(query, None, self.labeler, self._clock(), "undo"))
+        self._queue.undo(id_of(question), self.labeler)
+        self._caught_up()
 
-    def _log(self, answer: Answer) -> None:
-        if self._queue.append(answer):
-            self._caught_up().absorb(answer, self._queue.items_of(answer.query))
-            self._results = None
+    def _release(self, question: str, skip: bool) -> None:
+        self._queue.release(question, self.labeler if skip else None)
+
+    def _flag(self, question: str, item: str, note: str) -> str:
+        flag = self._queue.flag(question, item, note, self.labeler)
+        self._caught_up()
+        return flag
+
+    def _revert(self, question: str | None, labeler: str | None) -> int:
+        count = self._queue.revert(question, labeler)
+        self._caught_up()
+        return count
+
+    def _editor(self) -> LocalEditor:
+        parts = self._core, self._queue, self._rows
+        return LocalEditor(*parts, self._current(), self.labeler, self._caught_up)
 
     def import_answers(self, rows: Any) -> int:
         table, schema = tables.to_table(rows), self._caught_up().schema
         answers = answer_log.imported(
-            table, self._batches, schema, self.options, self.labeler, self._clock()
+            table, self._rows.latest, schema, self.options, self.labeler, self._clock()
         )
-        for answer, records in answers:
-            self._queue.keep(answer.query, records)
-            self._log(answer)
+        self._queue.import_answers(answers)
+        self._absorb()
         return len(answers)
 
     def answers(self) -> pa.Table:
-        return answer_log.log_table(self._queue.log, self._caught_up().pool.answered.ids)
+        return answer_log.log_table(self._queue.log(), self._caught_up().pool.answered.ids)
 
     def _current(self) -> assignments.Results:
         core = self._caught_up()
@@ -165,31 +188,35 @@ class Learner(Project):
 
     def assignment_batches(self, columns: bool = False) -> Iterator[pa.Table]:
         current = self._current()
-        schemas = (table.schema for _, table in self._parts)
-        originals = (
-            assignments.original_columns(current.schema, schemas, self._batches)
-            if columns
-            else None
-        )
-        return current.assign(self._standing(), originals)
+        originals = self._rows.originals(current.schema) if columns else None
+        return current.assign(self._rows.standing(), originals)
 
-    def predict(self, rows: Any) -> pa.Table:
+    def _predict(self, rows: Any) -> pa.Table:
         return predictions(rows, self._current().model)
 
     def model(self) -> Model:
         return required(self._current().model)
 
     def status(self) -> dict[str, Any]:
-        core, count = self._caught_up(), sum(len(table) for _, table in self._parts)
+        core, count = self._caught_up(), self._rows.count()
+        self._note_quality()
         return {
             "items": count,
             "scored": count,
             "backlog": 0,
-            "answers": len(self._queue.standing),
-            "open": len(self._queue.open(self._clock())),
+            **self._queue.counts(),
             **report(core),
             "columns": core.schema.roles(),
+            "set_aside": 0,
+            "damaged": [],
+            "erasing": None,
+            "fault": None,
         }
+
+    def _overview(self) -> dict[str, Any]:
+        found = overview(self._caught_up(), with_members=False)
+        self._note_quality()
+        return {**found, "history": [point for _, point in sorted(self._history.items())]}
 
     def configure(self, **options: Any) -> None:
         self._core.configure(self.options.adjusted(options), self._core.schema)
@@ -200,16 +227,12 @@ class Learner(Project):
         return self._erase(checked_ids(ids).to_pylist(), 0)
 
     def _erase(self, ids: list[str], before: int) -> int:
-        doomed, erased, parts = pa.array(ids, pa.string()), 0, []
-        for added, table in self._parts:
-            gone = pc.is_in(table[ID], doomed).to_numpy() | (table[SEQ].to_numpy() < before)
-            erased += int(np.count_nonzero(gone))
-            if not gone.all():
-                parts.append((added, table.filter(~gone) if gone.any() else table))
-        self._parts, self._results, named = parts, None, set(ids)
+        erased, named = self._rows.erase(ids, before), set(ids)
+        self._frames.forget(list(set(erased) - self._rows.present(erased)))
+        self._results = None
         keys = self._queue.discard(lambda record: record[ID] in named or record[SEQ] < before)
         self._core.forget(ids, before, keys)
-        return erased
+        return len(erased)
 
     def save(self, path: str | Path) -> None:
         """Write the items, the answers and the present results to one file."""
@@ -217,9 +240,9 @@ class Learner(Project):
         state = {
             "options": self.options.model_dump(),
             "schema": current.schema.to_json(),
-            "parts": self._parts,
-            "next_seq": self._next_seq,
-            "has_own_ids": self._has_own_ids,
+            **self._rows.stored(),
+            "frames": self._frames.stored(),
+            "history": list(self._history.values()),
             "queue": self._queue.stored(),
             "core": self._core.snapshot(),
             "model": current.model and current.model.to_bytes(),
@@ -238,13 +261,13 @@ class Learner(Project):
         for option in methods.keys() - registry.GROUPS:
             raise InputError(f"load takes only methods; set {option} with configure")
         learner, schema = cls(**state["options"] | methods), Schema.from_json(state["schema"])
-        learner._parts = [(added, table) for added, table in state["parts"]]
-        learner._next_seq, learner._has_own_ids = state["next_seq"], state["has_own_ids"]
-        learner._queue = queue = LocalQueue.of(state["queue"])
+        learner._rows.restore(state)
+        learner._queue.restore(state["queue"])
+        learner._frames.restore(state["frames"])
+        learner._history = {point["answers"]: point for point in state["history"]}
         learner._core.configure(learner.options, schema)
         learner._core.restore(state["core"])
-        for answer in queue.log:
-            learner._core.absorb(answer, queue.items_of(answer.query))
+        learner._absorb()
         model = state["model"] and Model.from_bytes(state["model"])
         learner._results = assignments.Results(
             schema, learner.options.id_column, model, state["view"]
@@ -254,22 +277,9 @@ class Learner(Project):
 
 def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     core, known = snapshots.from_format_1(state["core"]), assignments.view_of(state["view"])
-    return {**state, "core": core, "view": known}
+    added = {"queue": from_format_1(state["queue"]), "frames": [], "history": []}
+    return {**state, "core": core, "view": known, **added}
 
 
 def _is_name(method: object) -> bool:
     return method is None or isinstance(method, str)
-
-
-def _regrouped(parts: list[pa.Table]) -> Iterator[pa.Table]:
-    """The same rows in tables of a size that is efficient to score."""
-    run: list[pa.Table] = []
-    size = 0
-    for table in parts:
-        if run and (size > _PART_BYTES or not table.schema.equals(run[0].schema)):
-            yield pa.concat_tables(run)
-            run, size = [], 0
-        run.append(table)
-        size += table.nbytes
-    if run:
-        yield pa.concat_tables(run)

@@ -1,91 +1,246 @@
 """The question queue and answer log of a `Learner`."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+import heapq
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, count, islice
 from typing import Any
 
+from samekind.base_queue import Entry, Outcome, Queue
 from samekind.data.items import Record
+from samekind.data.schema import Schema
 from samekind.data.tables import KEY
-from samekind.errors import NotFoundError
+from samekind.learning.core import Core
+from samekind.local.rows import Rows
 from samekind.options import Options
-from samekind.questions import Answer, PlannedQuestion
+from samekind.questions import Answer, PlannedQuestion, Question, question_for
+
+_HOUR_SECONDS = 3600
+_PRESENT_SECONDS = 60
+"""Whoever has asked this lately is about, and can be given a check."""
 
 
-@dataclass
-class LocalQueue:
-    queries: dict[str, PlannedQuestion] = field(default_factory=dict)
-    """Every question ever handed out."""
-    records: dict[str, Record] = field(default_factory=dict)
-    leases: dict[str, float] = field(default_factory=dict)
-    """When each open question's lease ends."""
-    issue_times: list[float] = field(default_factory=list)
-    log: list[Answer] = field(default_factory=list)
-    standing: dict[str, Answer] = field(default_factory=dict)
+class LocalQueue(Queue):
+    """Plans with `core` when it is asked, so it keeps no stock."""
 
-    def find(self, question: str) -> PlannedQuestion:
-        if question not in self.queries:
-            raise NotFoundError(f"there is no question {question!r} in this project")
-        return self.queries[question]
+    def __init__(self, core: Core, rows: Rows, clock: Callable[[], float]) -> None:
+        self._core, self._rows, self._clock = core, rows, clock
+        self.standing: dict[str, Answer] = {}
+        self._log: list[Answer] = []
+        self._late: set[tuple[str, str]] = set()
+        self._spent = 0
+        self._queries: dict[str, PlannedQuestion] = {}
+        """Every question that was handed out or requested."""
+        self._records: dict[str, Record] = {}
+        self._notes: dict[str, str] = {}
+        self._leases: dict[str, float] = {}
+        """When the lease of each unanswered question ends, or ended."""
+        self._requested: dict[tuple[str, ...], OrderedDict[str, int]] = {}
+        """Questions with their turn, by whose answer they check: one's own are never read."""
+        self._turns = count()
+        self._skipped: set[tuple[str, str]] = set()
+        self._issue_times: deque[float] = deque()
+        self._last_asked: dict[str, float] = {}
 
-    def open(self, now: float) -> list[PlannedQuestion]:
-        self.leases = {question: end for question, end in self.leases.items() if end > now}
-        return [self.queries[question] for question in self.leases]
+    def now(self) -> float:
+        return self._clock()
 
-    def allowance(self, options: Options, items: int, now: float) -> float:
-        """How many more questions the project's limits allow just now."""
-        left = options.question_limit(items) - len(self.standing) - len(self.open(now))
-        if options.questions_per_hour is not None:
-            self.issue_times = [time for time in self.issue_times if time > now - 3600]
-            left = min(left, options.questions_per_hour - len(self.issue_times))
-        return max(left, 0)
+    def log(self, start: int = 0) -> list[Answer]:
+        return self._log[start:]
 
-    def keep(self, query: PlannedQuestion, records: Iterable[Record]) -> None:
-        self.queries[query.id] = query
-        self.records.update({record[KEY]: record for record in records})
-
-    def lease(self, query: PlannedQuestion, now: float, seconds: float) -> None:
-        self.leases[query.id] = now + seconds
-        self.issue_times.append(now)
+    def records(self, keys: Sequence[str]) -> dict[str, Record]:
+        return {key: self._records[key] for key in keys if key in self._records}
 
     def items_of(self, query: PlannedQuestion) -> list[Record]:
-        return [self.records[key] for key in query.keys if key in self.records]
+        return [self._records[key] for key in query.keys if key in self._records]
 
-    def append(self, answer: Answer) -> bool:
-        """Log an answer or an undo, unless it would change nothing."""
-        earlier = self.standing.get(answer.query.id)
-        if answer.action == "undo":
-            if self.standing.pop(answer.query.id, None) is None:
-                return False
-        elif earlier is not None and earlier.comparable() == answer.comparable():
+    def is_answered(self, question: str) -> bool:
+        return question in self.standing
+
+    def spent(self) -> int:
+        return self._spent
+
+    def counts(self) -> dict[str, int]:
+        now = self.now()
+        return {
+            "answers": len(self.standing),
+            "open": sum(end > now for end in self._leases.values()),
+            "to_review": sum(map(len, self._requested.values())),
+        }
+
+    def _allowance(self) -> float:
+        """How many more questions the project's limits allow just now."""
+        options, now = self._core.options, self.now()
+        left = options.question_limit(self._rows.next_seq) - self._spent - self.counts()["open"]
+        while self._issue_times and self._issue_times[0] <= now - _HOUR_SECONDS:
+            self._issue_times.popleft()
+        if options.questions_per_hour is not None:
+            left = min(left, options.questions_per_hour - len(self._issue_times))
+        return max(left, 0)
+
+    def lease(self, labeler: str, count: int) -> list[Question]:
+        if not (wanted := int(min(count, self._allowance()))):
+            return []
+        self._last_asked[labeler] = self.now()
+        chosen = list(islice(self._waiting(labeler), wanted))
+        self._hand_out(chosen)
+        planned = self._planned(labeler, wanted - len(chosen))
+        keys = list(dict.fromkeys(key for query in planned for key in query.keys))
+        self._keep(planned, self._core.records(keys))
+        self._hand_out(planned)
+        return [question_for(query, self.items_of(query)) for query in chosen + planned]
+
+    def _waiting(self, labeler: str) -> Iterator[PlannedQuestion]:
+        now, neighborhoods = self.now(), self._core.neighborhoods
+        ended = sorted((end, q) for q, end in self._leases.items() if end <= now)
+        for _, question in ended:
+            if neighborhoods.has_settled(self._queries[question]):
+                del self._leases[question]
+        lapsed = [question for _, question in ended if question in self._leases]
+        lines = [line.items() for avoid, line in self._requested.items() if labeler not in avoid]
+        requested = (question for question, _ in heapq.merge(*lines, key=lambda each: each[1]))
+        for question in chain(lapsed, requested):
+            query = self._queries[question]
+            if self._is_for(query, labeler) and (query.review or not self._core.is_good_enough()):
+                yield query
+
+    def _planned(self, labeler: str, wanted: int) -> list[PlannedQuestion]:
+        pending, size = [self._queries[question] for question in self._leases], wanted
+        if wanted and (sweep := self._core.start_sweep()):
+            self._core.take_shortlist(sweep.shortlist(self._rows.standing()))
+        while wanted:
+            planned = self._core.plan(size, pending)
+            free = [q for q in planned if q.id not in self._leases and q.id not in self.standing]
+            chosen = [query for query in free if self._is_for(query, labeler)]
+            if len(chosen) >= wanted or len(planned) < size:
+                return chosen[:wanted]
+            size += len(planned) - len(chosen)
+        return []
+
+    def _is_for(self, query: PlannedQuestion, labeler: str) -> bool:
+        if (query.id, labeler) in self._skipped:
             return False
-        else:
+        if labeler not in query.avoid:
+            return True
+        since = self.now() - _PRESENT_SECONDS
+        return all(name in query.avoid or at < since for name, at in self._last_asked.items())
+
+    def _keep(self, queries: Iterable[PlannedQuestion], records: Iterable[Record]) -> None:
+        self._queries.update({query.id: query for query in queries})
+        self._records.update({record[KEY]: record for record in records})
+
+    def _hand_out(self, queries: list[PlannedQuestion]) -> None:
+        options, now = self._core.options, self.now()
+        for query in queries:
+            self._close(query)
+            self._leases[query.id] = now + options.lease_seconds
+            if options.questions_per_hour is not None:
+                self._issue_times.append(now)
+
+    def _close(self, query: PlannedQuestion) -> None:
+        self._leases.pop(query.id, None)
+        if query.avoid in self._requested:
+            self._requested[query.avoid].pop(query.id, None)
+
+    def request(self, questions: Sequence[tuple[PlannedQuestion, list[Record]]]) -> int:
+        queued = 0
+        for query, records in questions:
+            is_queued = any(query.id in line for line in self._requested.values())
+            if is_queued or query.id in self._leases or query.id in self.standing:
+                continue
+            self._keep([query], records)
+            if all(key in self._records for key in query.keys):
+                self._requested.setdefault(query.avoid, OrderedDict())[query.id] = next(self._turns)
+                queued += 1
+        return queued
+
+    def _handed_out(self, question: str) -> tuple[PlannedQuestion | None, Options, Schema]:
+        return self._queries.get(question), self._core.options, self._core.schema
+
+    def _exclude(self, question: str, labeler: str) -> None:
+        self._skipped.add((question, labeler))
+
+    def _release(self, question: str, skipper: str | None) -> None:
+        if question in self._leases:
+            self._leases[question] = 0
+        if skipper:
+            self._exclude(question, skipper)
+
+    def _append_flag(self, entry: Entry, question: str, note: str) -> None:
+        self._notes[entry[0].query.keys[0]] = note
+        self._leases.pop(question, None)
+        self._append([entry])
+
+    def _append(self, entries: Iterable[Entry]) -> list[Outcome]:
+        outcomes = []
+        for answer, records in entries:
+            if records is not None:
+                self._keep([answer.query], records)
+            outcomes.append(outcome := self._judged(answer))
+            if outcome == "counted":
+                self._enter(answer)
+            elif outcome == "late" and (answer.query.id, answer.labeler) not in self._late:
+                self._enter(replace(answer, action="late"))
+        return outcomes
+
+    def _judged(self, answer: Answer) -> Outcome:
+        earlier, is_undo = self.standing.get(answer.query.id), answer.action == "undo"
+        if earlier is None:
+            return "unchanged" if is_undo else "counted"
+        if earlier.labeler != answer.labeler:
+            return "not yours" if is_undo else "late"
+        is_repeated = not is_undo and earlier.comparable() == answer.comparable()
+        return "unchanged" if is_repeated else "counted"
+
+    def _enter(self, answer: Answer) -> None:
+        """An entry is never judged again, so format 1's, which anyone could replace, stand."""
+        self._log.append(answer)
+        if answer.action == "late":
+            self._late.add((answer.query.id, answer.labeler))
+            return
+        if (earlier := self.standing.pop(answer.query.id, None)) is not None:
+            self._spent -= earlier.was_asked
+        if answer.action == "answer":
             self.standing[answer.query.id] = answer
-        self.leases.pop(answer.query.id, None)
-        self.log.append(answer)
-        return True
+            self._spent += answer.was_asked
+            self._close(answer.query)
 
     def discard(self, doomed: Callable[[Record], bool]) -> set[str]:
         """Drop items, and close the questions that show them. Returns their keys."""
-        keys = {key for key, record in self.records.items() if doomed(record)}
-        self.records = {key: record for key, record in self.records.items() if key not in keys}
-        self.leases = {
-            q: t for q, t in self.leases.items() if keys.isdisjoint(self.queries[q].keys)
-        }
-        for query in self.queries.values():
-            if query.conditions and not keys.isdisjoint(query.keys):
-                self.queries[query.id] = replace(query, conditions=())
+        keys = {key for key, record in self._records.items() if doomed(record)}
+        for key in keys:
+            del self._records[key]
+            self._notes.pop(key, None)
+        for query in self._queries.values():
+            if not keys.isdisjoint(query.keys):
+                self._close(query)
+                self._queries[query.id] = replace(query, conditions=())
         return keys
 
     def stored(self) -> dict[str, Any]:
-        queries = [query.stored() for query in self.queries.values()]
-        log = [answer.stored() for answer in self.log]
-        return {"queries": queries, "records": self.records, "times": self.issue_times, "log": log}
+        turns = {q: turn for line in self._requested.values() for q, turn in line.items()}
+        return {
+            "queries": [query.stored() for query in self._queries.values()],
+            "records": self._records,
+            "times": list(self._issue_times),
+            "log": [answer.stored() for answer in self._log],
+            "open": list(self._leases),
+            "requested": sorted(turns, key=turns.__getitem__),
+            "skipped": sorted(self._skipped),
+            "notes": self._notes,
+        }
 
-    @classmethod
-    def of(cls, stored: dict[str, Any]) -> "LocalQueue":
-        """Leases are not kept: whoever held them is gone."""
-        queries = {query["id"]: PlannedQuestion.of(query) for query in stored["queries"]}
-        queue = cls(queries, stored["records"], issue_times=stored["times"])
+    def restore(self, stored: dict[str, Any]) -> None:
+        """Whoever held a lease is gone, so its question is offered again."""
+        self._keep(map(PlannedQuestion.of, stored["queries"]), stored["records"].values())
         for answer in stored["log"]:
-            queue.append(Answer.of(answer))
-        return queue
+            self._enter(Answer.of(answer))
+        self._issue_times, self._notes = deque(stored["times"]), stored["notes"]
+        self._leases = dict.fromkeys(stored["open"], 0)
+        self._skipped = set(map(tuple, stored["skipped"]))
+        self.request([(self._queries[question], []) for question in stored["requested"]])
+
+
+def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    return {**stored, "open": [], "requested": [], "skipped": [], "notes": {}}

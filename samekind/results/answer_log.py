@@ -1,7 +1,6 @@
 """Answers as tables: those that users bring, and the log as they take it away."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -13,14 +12,15 @@ from samekind.data.labels import fold
 from samekind.data.schema import Schema
 from samekind.data.tables import ID, KEY
 from samekind.errors import InputError, RowError, quoted
+from samekind.kinds import KINDS, LABEL, PAIR
 from samekind.options import Options
-from samekind.questions import Answer, PlannedQuestion, checked_value, question_id
-from samekind.results.assignments import latest_versions
+from samekind.questions import Answer, PlannedQuestion, checked_value, imported_id
 
 _VERDICTS = {
     **dict.fromkeys(("same", "true", "yes", "1"), True),
     **dict.fromkeys(("different", "false", "no", "0"), False),
 }
+_IMPORTABLE = {name for name, kind in KINDS.items() if kind.is_importable}
 _LOG = pa.schema(
     {
         **dict.fromkeys(("question", "kind", "id", "other_id", "answer", "labeler"), pa.string()),
@@ -33,7 +33,7 @@ _LOG = pa.schema(
 
 def imported(
     table: pa.Table,
-    stored: Callable[[], Iterable[pa.Table]],
+    latest: Callable[[set[str]], pa.Table | None],
     schema: Schema,
     options: Options,
     labeler: str,
@@ -42,6 +42,7 @@ def imported(
     """Answers from rows with `id` and `label`, or with `id`, `other_id` and `same`.
 
     An exported log, which has `answer` for both, reads back too. Rows without a value are skipped.
+    `latest` gives the standing items of some ids.
     """
     names = {fold(name): name for name in table.column_names}
     if len(table) and ("id" not in names or not names.keys() & {"label", "same", "answer"}):
@@ -55,7 +56,7 @@ def imported(
     firsts, others = cells("id"), cells("other_id")
     given = [label_cells(table, names[n]) for n in ("label", "same", "answer") if n in names]
     skipped = [
-        "question" in names and (status != "counted" or kind not in ("pair", "label", "grid"))
+        "question" in names and (status != "counted" or kind not in _IMPORTABLE)
         for status, kind in zip(cells("status"), cells("kind"), strict=True)
     ]
     # Ids that were copied from an exported CSV may still have their apostrophe.
@@ -64,7 +65,7 @@ def imported(
         zip(ids, formulas.restored(pa.array(ids, pa.string())).to_pylist(), strict=True)
     )
     known: dict[str, Record] = {}
-    if (found := latest_versions(stored(), {*ids, *restored.values()})) is not None:
+    if (found := latest({*ids, *restored.values()})) is not None:
         found = items.keyed(found, schema)
         known = {record[ID]: record for record in items.records(found, schema)}
     answers = []
@@ -83,15 +84,13 @@ def imported(
             raise RowError(row, f"there is no item with the id {quoted(missing[0])}")
         if len(set(ids)) < len(ids):
             raise RowError(row, "an item cannot be compared with itself")
-        kind, keys = "pair" if len(ids) == 2 else "label", tuple(known[i][KEY] for i in ids)
+        kind, keys = PAIR if len(ids) == 2 else LABEL, tuple(known[i][KEY] for i in ids)
         try:
-            said = _VERDICTS.get(fold(value), value) if kind == "pair" else value
-            checked = checked_value(kind, said, options, ())
+            said = _VERDICTS.get(fold(value), value) if kind.compares else value
+            checked = checked_value(kind.name, said, options, ())
         except InputError as error:
             raise RowError(row, str(error)) from None
-        query = PlannedQuestion(
-            question_id(keys, ("imported", who or labeler)), kind, keys, keys[:1]
-        )
+        query = PlannedQuestion(imported_id(keys, who or labeler), kind.name, keys, keys[:1])
         answers.append((Answer(query, checked, who or labeler, time), [known[i] for i in ids]))
     return answers
 
@@ -130,30 +129,18 @@ def with_statuses(log: Sequence[Answer]) -> list[tuple[Answer, str]]:
 
 
 def in_words(answer: Answer, ids: Mapping[str, str]) -> str | None:
-    value = answer.value
-    if isinstance(value, tuple):
-        return (
-            "not " + ", ".join(ids.get(key, "(deleted)") for key in value) if value else "all same"
-        )
-    if isinstance(value, dict):
-        return ", ".join(f"{name} {share:.0%}" for name, share in value.items())
-    if isinstance(value, bool):
-        edits = {"flag": "junk", "move": "moved", "merge": "merged"}
-        return edits.get(answer.query.kind, "same" if value else "different")
-    return value
+    return None if answer.value is None else answer.query.behavior.in_words(answer.value, ids)
 
 
 def log_table(log: Sequence[Answer], ids: Mapping[str, str]) -> pa.Table:
     """One row for each item of each answer ever given. A deleted item has no id."""
     rows = []
     for answer, status in with_statuses(log):
-        query, value = answer.query, answer.value
-        for key in (
-            (query.keys or ("",)) if query.is_edit or query.kind == "rule" else query.subjects
-        ):
-            said = replace(answer, value=key not in value) if isinstance(value, tuple) else answer
-            other = ids.get(query.partner) if query.kind in ("pair", "grid") else None
-            about = query.id, query.kind, ids.get(key), other, in_words(said, ids)
+        query, kind = answer.query, answer.query.behavior
+        other = ids.get(query.partner) if kind.compares else None
+        for key in kind.logged_items(query.keys):
+            said = None if answer.value is None else kind.about(key, answer.value, ids)
+            about = query.id, query.kind, ids.get(key), other, said
             because = ", ".join(answer.because) or None
             rows.append((*about, answer.labeler, int(answer.time * 1000), status, because))
     return tables.from_tuples(rows, _LOG)

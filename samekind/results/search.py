@@ -43,7 +43,7 @@ def find(
         if not len(batch):
             continue
         assigned = results.assigned(batch)
-        batch = batch.drop_columns([GROUP, CONFIDENCE])
+        batch = batch.drop_columns(list({GROUP, CONFIDENCE} & set(batch.column_names)))
         for name, column in zip((GROUP, CONFIDENCE, SOURCE), assigned.columns[1:], strict=True):
             batch = batch.append_column(name, column)
         if wanted.group is not None:

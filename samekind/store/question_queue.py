@@ -1,4 +1,4 @@
-"""The labelers' side of the question queue, and the answer log."""
+"""The labelers' side of the question queue, and the answer log, in Redis."""
 
 import json
 import math
@@ -7,17 +7,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from samekind.base_queue import Entry, Outcome, Queue
 from samekind.data.items import Record
+from samekind.data.schema import Schema
 from samekind.data.tables import ID, KEY
-from samekind.errors import ConflictError, NotFoundError, UnavailableError, quoted
-from samekind.questions import (
-    Answer,
-    PlannedQuestion,
-    Question,
-    checked_columns,
-    checked_value,
-    question_for,
-)
+from samekind.errors import UnavailableError
+from samekind.options import Options
+from samekind.questions import Answer, PlannedQuestion, Question, question_for
 from samekind.store.projects import ProjectStore, State, attempts
 
 _PATIENCE_SECONDS = 2.0
@@ -29,15 +25,20 @@ def record_arguments(records: Iterable[Record]) -> list[str]:
     return [value for record in records for value in (record[KEY], json.dumps(record))]
 
 
-class QuestionQueue:
+class QuestionQueue(Queue):
     def __init__(self, project: ProjectStore) -> None:
         self._project = project
+
+    def now(self) -> float:
+        return time.time()
 
     def lease(self, labeler: str, count: int) -> list[Question]:
         """Waits briefly for a learner that is behind, then takes what there is."""
         state = self._project.state()
         options, limit = state.options, state.options.question_limit(state["next_seq"])
-        limits = -1 if math.isinf(limit) else limit, options.questions_per_hour or -1
+        # The script holds all standing answers against the limit.
+        in_all = -1 if math.isinf(limit) else limit + self._unasked(state)
+        limits = in_all, options.questions_per_hour or -1
         for spent in attempts(_PATIENCE_SECONDS if state.text("fault") else _EMPTY_SECONDS):
             patient = int(spent < _PATIENCE_SECONDS)
             reply = self._project.run(
@@ -53,49 +54,45 @@ class QuestionQueue:
         cause = state.text("fault") or "it is starting or behind"
         raise UnavailableError(f"the learner has no questions yet: {cause}")
 
-    def find(self, question: str) -> PlannedQuestion:
-        return self._with_state(question)[0]
+    def _unasked(self, state: State) -> int:
+        """How many standing answers are imports or edits. For format 1 they are counted once."""
+        if state.text("unasked"):
+            return state["unasked"]
+        is_unasked: dict[str, bool] = {}
+        length = 0
+        while True:
+            for answer in self.log(length):
+                length += 1
+                if answer.action != "late":
+                    is_unasked[answer.query.id] = answer.action != "undo" and not answer.was_asked
+            if self._project.run("unasked", length, count := sum(is_unasked.values())):
+                return count
 
-    def _with_state(self, question: str) -> tuple[PlannedQuestion, State]:
+    def spent(self) -> int:
+        unasked = self._unasked(self._project.state())
+        return max(self._project.redis.hlen(self._project.key("answered")) - unasked, 0)
+
+    def is_answered(self, question: str) -> bool:
+        return bool(self._project.redis.hexists(self._project.key("answered"), question))
+
+    def _handed_out(self, question: str) -> tuple[PlannedQuestion | None, Options, Schema]:
         key, read = self._project.key, self._project.redis.pipeline(transaction=False)
         read.hget(key("questions"), question).sismember(key("kept"), question).hgetall(key("state"))
         stored, handed_out, fields = read.execute()
-        if stored is None or not handed_out:
-            raise NotFoundError(f"there is no question {quoted(question)} in this project")
-        return PlannedQuestion.of(json.loads(stored)), self._project.state(fields)
+        query = PlannedQuestion.of(json.loads(stored)) if stored and handed_out else None
+        state = self._project.state(fields)
+        return query, state.options, state.schema
 
-    def tell(self, question: str, value: object, labeler: str, because: Sequence[str] = ()) -> str:
-        """Returns "counted", "unchanged", or "late" if another labeler has answered first."""
-        query, state = self._with_state(question)
-        options, columns = state.options, checked_columns(because, state.schema)
-        found = self.records(query.keys if query.kind == "grid" else ())
-        checked = checked_value(query.kind, value, options, [found.get(k, {}) for k in query.keys])
-        if int(query.id[:8], 16) < options.overlap * 16**8 and not query.avoid:
-            # Queued first, so that a crash in between loses neither: the labeler's retry ends it.
-            second = replace(query, id=f"{query.id}-second", audit=None, avoid=(labeler,))
-            self._project.redis.sadd(self._project.key("skipped"), second.id + labeler)
-            self.request([(second, [])])
-        return self._log(Answer(query, checked, labeler, time.time(), because=columns)).decode()
+    def _exclude(self, question: str, labeler: str) -> None:
+        self._project.redis.sadd(self._project.key("skipped"), question + labeler)
 
-    def release(self, question: str, skipper: str | None) -> None:
-        """Offer a leased question to others now."""
-        self._project.run("release", self.find(question).id, skipper or "")
+    def _release(self, question: str, skipper: str | None) -> None:
+        self._project.run("release", question, skipper or "")
 
-    def flag(self, question: str, item: str, note: str, labeler: str) -> None:
-        """Keep one of a question's items out of the groups. Undo it as `{question}-flag`."""
-        query = self.find(question)
-        records = [record for record in self.records(query.keys).values() if record[ID] == item]
-        if not records:
-            raise NotFoundError(f"this question does not show an item {quoted(item)}")
-        flag, key = (
-            PlannedQuestion(f"{query.id}-flag", "flag", (records[0][KEY],)),
-            self._project.key,
-        )
-        transaction = self._project.redis.pipeline()
-        transaction.hset(key("notes"), flag.keys[0], note).zrem(key("leases"), query.id)
-        self._log(
-            Answer(flag, True, labeler, time.time()), json.dumps(flag.stored()), via=transaction
-        )
+    def _append_flag(self, entry: Entry, question: str, note: str) -> None:
+        key, transaction = self._project.key, self._project.redis.pipeline()
+        transaction.hset(key("notes"), entry[0].query.keys[0], note).zrem(key("leases"), question)
+        self._log(*entry, via=transaction)
         transaction.execute()
 
     def notes(self) -> dict[str, str]:
@@ -103,38 +100,27 @@ class QuestionQueue:
         return {key.decode(): note.decode() for key, note in stored.items()}
 
     def request(self, questions: Sequence[tuple[PlannedQuestion, list[Record]]]) -> int:
-        """Queue questions ahead of the learner's. Returns how many were not queued already."""
         transaction = self._project.redis.pipeline()
         for query, records in questions:
             arguments = query.id, json.dumps(query.stored()), *record_arguments(records)
             self._project.run("request", *arguments, via=transaction)
         return transaction.execute().count(1)
 
-    def revert(self, answers: Iterable[Answer]) -> int:
-        """Undo answers on behalf of whoever gave them."""
+    def _append(self, entries: Iterable[Entry]) -> list[Outcome]:
+        entries = list(entries)
+        if len(entries) == 1:  # A transaction would cost a labeler another round trip.
+            return [self._log(*entries[0]).decode()]
         transaction = self._project.redis.pipeline()
-        for answer in answers:
-            self._log(replace(answer, value=None, time=time.time(), action="undo"), via=transaction)
-        return transaction.execute().count(b"counted")
+        for entry in entries:
+            self._log(*entry, via=transaction)
+        return [reply.decode() for reply in transaction.execute()]
 
-    def undo(self, question: str, labeler: str) -> None:
-        if (
-            self._log(Answer(self.find(question), None, labeler, time.time(), "undo"))
-            == b"not yours"
-        ):
-            raise ConflictError("the answer that counts for this question is another labeler's")
-
-    def import_answers(self, answers: Sequence[tuple[Answer, list[Record]]]) -> None:
-        transaction = self._project.redis.pipeline()
-        for answer, records in answers:
-            stored = json.dumps(answer.query.stored()), *record_arguments(records)
-            self._log(answer, *stored, via=transaction)
-        transaction.execute()
-
-    def _log(self, answer: Answer, *imported: str, via: Any = None) -> Any:
+    def _log(self, answer: Answer, records: list[Record] | None, via: Any = None) -> Any:
         comparable = "" if answer.action == "undo" else json.dumps(answer.comparable())
         entries = (json.dumps(a.stored()) for a in (answer, replace(answer, action="late")))
-        arguments = answer.query.id, answer.labeler, comparable, *entries, *imported
+        arguments = [answer.query.id, answer.labeler, comparable, *entries, int(answer.was_asked)]
+        if records is not None:
+            arguments += [json.dumps(answer.query.stored()), *record_arguments(records)]
         return self._project.run("answer", *arguments, via=via)
 
     def log(self, start: int = 0, end: int = 0) -> list[Answer]:

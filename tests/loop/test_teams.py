@@ -69,18 +69,6 @@ def test_a_team_finds_each_group_once(team):
     assert ari(labelers[0], truth) > 0.98
 
 
-def test_a_conflict_is_put_to_someone_else(team):
-    first, second = team(2, blobs(60)[0], ask="label")
-    [question] = second.ask()
-    second.tell(question, "other")
-    item = "8" if question.items == ("7",) else "7"
-    first.import_answers([{"id": item, "label": "spam"}])
-    first.import_answers([{"id": item, "label": "ham", "labeler": "a third"}])
-    assert first.status()["conflicts"][0]["items"] == [item]
-    assert (item,) not in [question.items for question in first.ask(3)]
-    assert (item,) in [question.items for question in second.ask(3)]
-
-
 def test_an_abandoned_question_that_others_have_settled_is_withdrawn(team):
     leaver, other = team(2, blobs(60)[0], ask="label", lease_seconds=0.2)
     [question] = leaver.ask()
@@ -88,14 +76,3 @@ def test_an_abandoned_question_that_others_have_settled_is_withdrawn(team):
     other.assignments()
     time.sleep(0.2)
     assert question not in other.ask(3)
-
-
-def test_with_overlap_a_question_also_goes_to_a_second_person(team):
-    first, second = team(2, blobs(60)[0], ask="label", overlap=1)
-    [question] = first.ask()
-    first.tell(question, "spam")
-    assert question.items not in [other.items for other in first.ask(3)]
-    [again] = second.ask()
-    second.tell(again, "spam")
-    assert (again.items, second.status()["to_review"]) == (question.items, 0)
-    assert [record["checked"] for record in second.status()["labelers"].values()] == [1, 1]

@@ -7,6 +7,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from samekind import limits
+from samekind.base_queue import NOTE_CHARS
 from samekind.data import items
 from samekind.data.labels import fold
 from samekind.learning.constraints.links import is_name
@@ -40,7 +41,7 @@ class Release(Signed):
 
 class Flag(Signed):
     item: str = Field(max_length=limits.ID_CHARS)
-    note: str = Field("", max_length=2000)
+    note: str = Field("", max_length=NOTE_CHARS)
 
 
 @router.get("/brief")
@@ -49,7 +50,8 @@ def labelers_brief(handle: AsLabeler) -> Response:
     options, status = handle.state().options, published.status(handle, 0)
     directory = published.part(handle, "directory") or {}
     named = {name: entry["examples"] for name, entry in directory.items() if is_name(entry["node"])}
-    examples = QuestionQueue(handle).records([key for keys in named.values() for key in keys])
+    queue = QuestionQueue(handle)
+    examples = queue.records([key for keys in named.values() for key in keys])
     descriptions = {fold(name): text for name, text in options.groups.items()}
     groups = [
         {
@@ -65,7 +67,7 @@ def labelers_brief(handle: AsLabeler) -> Response:
             **options.model_dump(include={"ask", "instructions", "locked"}),
             "columns": status["columns"],
             "groups": groups,
-            "progress": {**progress, "budget": options.budget},
+            "progress": {**progress, "budget": options.budget, "spent": queue.spent()},
         }
     )
 
@@ -74,7 +76,7 @@ def labelers_brief(handle: AsLabeler) -> Response:
 def lease_questions(opened: OpenAsLabeler, caller: Caller, ask: Ask) -> Response:
     """An empty list means that the learner has caught up and has nothing to ask."""
     questions = QuestionQueue(opened()).lease(credited(caller, ask.labeler), ask.count)
-    return JSONResponse({"questions": list(map(vars, questions))})
+    return JSONResponse({"questions": [question.sent() for question in questions]})
 
 
 @router.post("/questions/{question}/release", status_code=204)
@@ -83,9 +85,12 @@ def release_question(handle: AsLabeler, caller: Caller, question: str, body: Rel
 
 
 @router.put("/questions/{question}/flag", status_code=204)
-def flag_item(handle: AsLabeler, caller: Caller, question: str, flag: Flag) -> None:
-    """Keep an item out of the groups. To undo it, delete the answer `{question}-flag`."""
-    QuestionQueue(handle).flag(question, flag.item, flag.note, credited(caller, flag.labeler))
+def flag_item(handle: AsLabeler, caller: Caller, question: str, flag: Flag) -> Response:
+    """Keep an item out of the groups. To undo it, delete the answer that the Samekind-Answer
+    header names: `{question}-flag`, for a question's first flag."""
+    labeler = credited(caller, flag.labeler)
+    answer = QuestionQueue(handle).flag(question, flag.item, flag.note, labeler)
+    return Response(status_code=204, headers={"Samekind-Answer": answer})
 
 
 @router.put("/answers/{question}")

@@ -7,9 +7,10 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from samekind.data.tables import ID
-from samekind.errors import InputError
+from samekind.kinds import FLAG
 from samekind.options import Name
 from samekind.results import answer_log
+from samekind.results.assignments import latest_versions
 from samekind.store import published
 from samekind.store.archive import Archive
 from samekind.store.question_queue import QuestionQueue
@@ -33,7 +34,12 @@ def import_answers(
     published.await_archive(handle, timeout)
     state = handle.state()
     answers = answer_log.imported(
-        table, Archive(handle).read, state.schema, state.options, labeler, time.time()
+        table,
+        lambda ids: latest_versions(Archive(handle).read(), ids),
+        state.schema,
+        state.options,
+        labeler,
+        time.time(),
     )
     QuestionQueue(handle).import_answers(answers)
     return {"imported": len(answers)}
@@ -60,7 +66,7 @@ def answer_history(
     rows = []
     for answer, status in latest:
         query, words = answer.query, answer_log.in_words(answer, ids)
-        note = notes.get(query.keys[0]) if query.kind == "flag" else None
+        note = notes.get(query.keys[0]) if query.behavior is FLAG else None
         rows.append(
             {
                 "question": query.id,
@@ -77,13 +83,4 @@ def answer_history(
 
 @router.post("/reverts")
 def revert_answers(handle: AsAdmin, revert: Revert) -> dict[str, int]:
-    if (revert.question is None) == (revert.of is None):
-        raise InputError("name either a question or a labeler")
-    queue = QuestionQueue(handle)
-    chosen = [
-        answer
-        for answer, status in answer_log.with_statuses(queue.log())
-        if status == "counted"
-        and (answer.query.id == revert.question or answer.labeler == revert.of)
-    ]
-    return {"reverted": queue.revert(reversed(chosen))}
+    return {"reverted": QuestionQueue(handle).revert(revert.question, revert.of)}

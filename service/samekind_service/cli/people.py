@@ -15,9 +15,7 @@ def label(
     project: ProjectName, labeler: Labeler = None, url: Url = None, token: Token = None
 ) -> None:
     """Answer questions in the terminal."""
-    from samekind_service.commands.label import run
-
-    run(client_for(url, token, labeler).project(project))
+    client_for(url, token, labeler).project(project).label()
 
 
 @app.command("open")

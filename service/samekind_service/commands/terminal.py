@@ -1,24 +1,11 @@
 """Printing. Users' text is never read as markup or as the terminal's control codes."""
 
-import re
-
-from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from samekind.data.labels import CONTROLS
+from samekind.interactive.printing import plain_console
+from samekind.interactive.printing import safe as safe
 
-out = Console(markup=False, emoji=False, highlight=False)
-err = Console(stderr=True, markup=False, emoji=False, highlight=False)
-
-
-def safe(value: object, most: int = 2000) -> str:
-    text = "" if value is None else str(value)
-    text = text if len(text) <= most else f"{text[: most - 1]}…"
-    return CONTROLS.sub(_in_place_of, text)
-
-
-def _in_place_of(control: re.Match[str]) -> str:
-    return "\n" if control[0] == "\n" else " " if control[0].isspace() else "�"
+out, err = plain_console(), plain_console(stderr=True)
 
 
 def progress() -> Progress:

@@ -41,8 +41,8 @@ export async function labeling(project, signal) {
   }
 
   function drawProgress() {
-    const { answers, groups, quality, budget } = brief.progress;
-    show(progress, `You: ${count(mine)} · Everyone: ${count(answers)}${budget == null ? "" : ` of ${count(budget)}`} · Groups: ${groups}`,
+    const { answers, groups, quality, budget, spent } = brief.progress;
+    show(progress, `You: ${count(mine)} · Everyone: ${budget == null ? count(answers) : `${count(spent)} of ${count(budget)}`} · Groups: ${groups}`,
       quality && ` · About ${percent(quality.estimate)} grouped correctly`);
   }
 
