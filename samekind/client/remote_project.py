@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -96,6 +96,8 @@ class RemoteProject(Project):
         """
         parts, rest, runs = iter(parts), list[pa.Table](), []
         if source:
+            # Reading the first batch may be what creates the project.
+            parts = chain(list(islice(parts, 1)), parts)
             runs = self.request("GET", "/sources", params={"source": source}).json()["runs"]
             yield from recognized(parts, runs, rest)
         done, send = sum(run["count"] for run in runs), partial(self._store, source)

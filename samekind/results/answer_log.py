@@ -1,6 +1,7 @@
 """Answers as tables: those that users bring, and the log as they take it away."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -12,7 +13,7 @@ from samekind.data.labels import fold
 from samekind.data.schema import Schema
 from samekind.data.tables import ID, KEY
 from samekind.errors import InputError, RowError, quoted
-from samekind.kinds import KINDS, LABEL, PAIR
+from samekind.kinds import KINDS, LABEL, PAIR, Kind, Value
 from samekind.options import Options
 from samekind.questions import Answer, PlannedQuestion, checked_value, imported_id
 
@@ -68,15 +69,24 @@ def imported(
     if (found := latest({*ids, *restored.values()})) is not None:
         found = items.keyed(found, schema)
         known = {record[ID]: record for record in items.records(found, schema)}
+    # Labels repeat, and each is checked against the whole list of groups.
+    said: dict[str, str | None] = {}
+
+    @cache
+    def checked(kind: Kind, value: str) -> Value:
+        verdict = _VERDICTS.get(fold(value), value) if kind.compares else value
+        return checked_value(kind.name, verdict, options, ())
+
     answers = []
     for row, who in enumerate(cells("labeler")):
         if skipped[row]:
             continue
         try:
-            value = _said([column[row] for column in given], options, is_log="question" in names)
+            if (text := repr(found_cells := [column[row] for column in given])) not in said:
+                said[text] = _said(found_cells, options, is_log="question" in names)
         except InputError as error:
             raise RowError(row, str(error)) from None
-        if value is None:
+        if (value := said[text]) is None:
             continue
         ids = [firsts[row], others[row]] if others[row] or "same" in names else [firsts[row]]
         ids = [item if item in known else restored[item] for item in ids]
@@ -86,12 +96,11 @@ def imported(
             raise RowError(row, "an item cannot be compared with itself")
         kind, keys = PAIR if len(ids) == 2 else LABEL, tuple(known[i][KEY] for i in ids)
         try:
-            said = _VERDICTS.get(fold(value), value) if kind.compares else value
-            checked = checked_value(kind.name, said, options, ())
+            logged = checked(kind, value)
         except InputError as error:
             raise RowError(row, str(error)) from None
         query = PlannedQuestion(imported_id(keys, who or labeler), kind.name, keys, keys[:1])
-        answers.append((Answer(query, checked, who or labeler, time), [known[i] for i in ids]))
+        answers.append((Answer(query, logged, who or labeler, time), [known[i] for i in ids]))
     return answers
 
 

@@ -191,3 +191,11 @@ def test_markup_shows_as_text(visit, as_owner, server, name):
         assert page.locator("main img, main b").count() == 0
     with server.http() as http:
         assert "default-src 'none'" in http.get("/").headers["content-security-policy"]
+
+
+def test_only_what_was_asked_for_is_counted_against_the_budget(visit, fruit):
+    project = fruit(budget=5)
+    project.import_answers([{"id": item, "label": project.truth[item]} for item in "012345"])
+    project.tell(project.ask()[0], None)
+    page = visit(project.invite(), "Labeler one")
+    expect(page.get_by_text("Everyone: 1 of 5")).to_be_visible()

@@ -86,8 +86,9 @@ def test_split_by_search_and_send_a_slice_to_review(as_owner, fruit, name):
     page.get_by_role("combobox", name="Group").select_option("")
     page.get_by_role("button", name="Search").click()
     page.get_by_role("button", name="Send all matches to review").click()
-    expect(page.get_by_text("19 items will be put to labelers")).to_be_visible()
-    assert {project.truth[question.items[0]] for question in project.ask(19)} == {"pear"}
+    # Of the 20 pears, one is answered and one is its copy.
+    expect(page.get_by_text("18 items will be put to labelers")).to_be_visible()
+    assert {project.truth[question.items[0]] for question in project.ask(18)} == {"pear"}
 
 
 def test_an_invite_link_works_until_it_is_revoked(as_owner, visit, fruit, name):

@@ -8,6 +8,7 @@ from samekind import Client, ForbiddenError
 OPEN = {"GET /healthz", "GET /readyz", "POST /v1/redemptions"}
 ANYONE = {"GET /v1/me", "GET /v1/projects"}
 SERVER_ONLY = {"GET /metrics", "GET /v1/workers", "PUT /v1/workers", "GET /v1/backup", "PUT "}
+SERVER_ONLY |= {"GET /v1/erasures"}
 LABELER = {
     "GET ",
     "GET /brief",
@@ -16,7 +17,7 @@ LABELER = {
     "PUT /questions/x/flag",
 }
 LABELER |= {"PUT /answers/x", "DELETE /answers/x"}
-PRODUCER = {"GET ", "GET /status", "POST /items", "POST /predict", "GET /results"}
+PRODUCER = {"GET ", "GET /status", "POST /items", "POST /predict", "GET /results", "GET /sources"}
 
 
 @pytest.mark.parametrize("role", ["nobody", "outsider", "labeler", "producer", "admin"])
