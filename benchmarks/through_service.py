@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import os
 import subprocess
 import time
 
@@ -10,11 +11,25 @@ import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from harness import COMMAND, answer, command, load, main, seconds, service, team_answers
+from harness import (
+    COMMAND,
+    Truth,
+    answer,
+    command,
+    load,
+    main,
+    seconds,
+    service,
+    synthetic,
+    team_answers,
+)
 from pyarrow import parquet
+from sklearn.metrics import f1_score
 
 from samekind import Client, Learner
 from samekind.simulation import score
+
+SEEDS = [int(seed) for seed in os.environ.get("SEEDS", "0").split(",")]
 
 
 def read_csv(path):
@@ -73,6 +88,49 @@ def sorted_text(data):
         print(f"accuracy {score(project.assignments(), truth, 'label'):.3f}")
 
 
+def distant_rows(data):
+    """30 distant rows in a million, all added before the first of 100 labels"""
+    with service():
+        for seed in SEEDS:
+            points, labels = synthetic(1_000_000, 16, seed=seed)
+            rng = np.random.default_rng(seed)
+            distant = rng.choice(len(points), 30, replace=False)
+            points[distant] = rng.normal(size=(30, 16)) + rng.choice([-6, 6], 16)
+            labels[distant] = -1
+            project = Client().create_project(f"p{seed}", ask="label", seed=seed)
+            project.add(points)
+            took = seconds(answer, project, Truth(labels), 100)
+            found = pc.equal(project.assignments()["group"], "-1").to_numpy()
+            own = found[distant].sum()
+            print(
+                f"{own} of 30 in their own group, with {found.sum() - own} others, in {took:.1f} s"
+            )
+
+
+def rare_group(data):
+    """cover with one known item of each group: F1 of `rare` at 150 and 300 labels, in process
+    and with four labelers through the service"""
+    whole, names = load(data, "cover")
+    with service():
+        for seed in SEEDS:
+            order = np.random.default_rng(seed).permutation(len(whole))
+            labels = np.array(list(names.values()))[order]
+            firsts = np.unique(labels, return_index=True)[1]
+            options, truth = {"ask": "label", "seed": seed}, Truth(labels)
+            for project in (Learner(**options), Client().create_project(f"p{seed}", **options)):
+                project.add(whole.take(order))
+                project.import_answers([{"id": str(n), "label": truth[n]} for n in firsts])
+                scores = []
+                for _ in range(2):
+                    if isinstance(project, Learner):
+                        answer(project, truth, 150, 10)
+                    else:
+                        team_answers(project.name, truth, 150, 4)
+                    found = pc.equal(project.assignments()["group"], "rare").to_numpy()
+                    scores.append(f"{f1_score(labels == 'rare', found):.3f}")
+                print(f"seed {seed} {type(project).__name__:14}", *scores, flush=True)
+
+
 def _watched(arguments, stop_when=lambda: False):
     """Run a command. Returns its seconds and its peak memory in MB."""
     start, peak = time.perf_counter(), 0
@@ -115,4 +173,4 @@ def large_file(data):
 
 
 if __name__ == "__main__":
-    main(end_to_end, round_trip, teams, sorted_text, large_file)
+    main(end_to_end, round_trip, teams, sorted_text, distant_rows, rare_group, large_file)

@@ -170,6 +170,7 @@ def _verify(load):
     assert {(row["question"], row["labeler"]) for row in log} >= load.answers.items()
     status = project.status()
     assert sum(record["answers"] for record in status["labelers"].values()) == len(counted)
+    eventually(lambda: project.ask() and project.status()["sweep"]["share"] == 1)
     print(f"{len(exported):,} items exported once, {len(counted):,} answers counted once")
     print(f"{status['set_aside']:,} rows were set aside")
 

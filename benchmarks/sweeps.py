@@ -1,0 +1,173 @@
+"""Sweeps and exports of a large archive, through the running service."""
+
+import itertools
+import os
+import threading
+import time
+from contextlib import contextmanager, suppress
+
+import numpy as np
+import psutil
+import redis
+from harness import Truth, command, main, seconds, service, synthetic
+from pyarrow import parquet
+
+from samekind import Client
+from samekind.simulation import reply
+from samekind.store.projects import attempts
+
+ROWS = int(os.environ.get("ROWS", "10000000"))
+WIDTH, BLOCK = 16, 500_000
+_SOUGHT = itertools.cycle("01")
+
+
+def _filled(rows, answers, own_ids=False):
+    project, labels = Client(timeout=300).create_project("p", ask="label"), []
+    for first in range(0, rows, BLOCK):
+        points, groups = synthetic(BLOCK, WIDTH, seed=first)
+        ids = [f"item-{n:012}" for n in range(first, first + BLOCK)] if own_ids else None
+        added = project.add(points, ids)
+        if not first:
+            known = [{"id": added[n], "label": str(groups[n])} for n in range(answers)]
+        labels.append(groups.astype(np.int8))
+    project.import_answers(known)
+    project.model()  # It waits for the scorers and the training.
+    return project, Truth(np.concatenate(labels))
+
+
+def _processes(server, mark):
+    found = []
+    for process in [(root := psutil.Process(server.pid)), *root.children(recursive=True)]:
+        with suppress(psutil.Error):
+            found += [process] * (mark in " ".join(process.cmdline()))
+    return found
+
+
+def _api():
+    port = int(os.environ["SAMEKIND_URL"].rpartition(":")[2])
+    listening = (c.pid for c in psutil.net_connections() if c.laddr.port == port and not c.raddr)
+    return [psutil.Process(next(listening))]
+
+
+def _cpu(processes):
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+@contextmanager
+def _memory(processes):
+    """Fills a list with the largest process's megabytes, twenty times a second."""
+    samples, done = [], threading.Event()
+
+    def sample():
+        while not samples or not done.wait(0.05):
+            samples.append(max(process.memory_info().rss for process in processes) / 1e6)
+
+    thread = threading.Thread(target=sample)
+    thread.start()
+    try:
+        yield samples
+    finally:
+        done.set()
+        thread.join()
+
+
+def _scans(server):
+    """The API says only what was published, which is up to half a second old."""
+    [socket] = [
+        word
+        for process in _processes(server, "unixsocket:")
+        for word in " ".join(process.cmdline()).split()
+        if word.startswith("unixsocket:")
+    ]
+    client = redis.Redis(unix_socket_path=socket.partition(":")[2])
+    [uid] = client.hvals("samekind:projects")
+    return lambda: client.hlen(b"samekind:{%s}:scans" % uid)
+
+
+def _sweep(project, scans):
+    """The seconds from handing a sweep to the scorers until the learner has its shortlist."""
+    project.configure(seek=next(_SOUGHT))
+    project.ask()
+    assert any(scans() for _ in attempts(30))
+    return seconds(lambda: any(not scans() for _ in attempts(100)))
+
+
+def _scale(count):
+    Client().scale(count, count)
+    assert any(len(Client().workers()["scorers"]) == count for _ in attempts(60))
+
+
+def speed(_):
+    """a sweep of ROWS rows of 16 numbers after 300 labels, beside reading their Parquet"""
+    with service() as server:
+        project, _ = _filled(ROWS, 300)
+        scans, scorers = _scans(server), _processes(server, "ray::Scorer")
+        files = list(server.folder.rglob("*.parquet"))
+
+        def read():
+            return sum(len(parquet.read_table(file, use_threads=False)) for file in files)
+
+        read()
+        start, reading = time.process_time(), seconds(read)
+        print(f"reading, one thread: {reading:.2f} s, CPU {time.process_time() - start:.2f} s")
+        threaded = seconds(lambda: sum(len(parquet.read_table(file)) for file in files))
+        print(f"reading, all threads: {threaded:.2f} s")
+        for _ in range(3):
+            with _memory(scorers) as samples:
+                start, took = _cpu(scorers), _sweep(project, scans)
+            halves = [max(half) for half in np.array_split(samples, 2)]
+            print(
+                f"sweep: {took:.2f} s, {took / reading:.1f} times one thread's reading, "
+                f"CPU {_cpu(scorers) - start:.2f} s, "
+                f"a scorer's peak {halves[0]:.0f} MB in its first half, then {halves[1]:.0f} MB"
+            )
+
+
+def scaling(_):
+    """a sweep of half as many rows after 5,000 labels, with two scorers and with one"""
+    with service() as server:
+        project, _ = _filled(ROWS // 2, 5000)
+        scans, took = _scans(server), {}
+        for count in (2, 1):
+            _scale(count)
+            took[count] = min(_sweep(project, scans) for _ in range(2))
+        print(f"one {took[1]:.2f} s, two {took[2]:.2f} s: {took[1] / took[2]:.2f} times as fast")
+
+
+def latency(_):
+    """answer-and-next for one labeler who takes 20 ms, while ROWS rows are swept again and again"""
+    with service() as server:
+        project, truth = _filled(ROWS, 300)
+        scans, times, [question] = _scans(server), {True: [], False: []}, project.ask()
+        deadline = time.monotonic() + 30
+        while time.monotonic() < deadline:
+            time.sleep(0.02)
+            is_sweeping, start = bool(scans()), time.perf_counter()
+            project.tell(question, reply(question, truth))
+            [question] = project.ask()
+            times[is_sweeping].append(1000 * (time.perf_counter() - start))
+        for is_sweeping, found in times.items():
+            figures = np.percentile(found or [np.nan], [50, 90, 99]).round(1)
+            print(f"{is_sweeping=}: {len(found)} answers; median, 90th and 99th: {figures} ms")
+
+
+def export(_):
+    """an export of half as many rows with their own ids, of which 100,000 came twice"""
+    with service() as server:
+        project, _ = _filled(ROWS // 2, 300, own_ids=True)
+        project.add(synthetic(100_000, WIDTH)[0], [f"item-{7 * n:012}" for n in range(100_000)])
+        api, output = _api(), server.folder / "out"
+        for scorers in (2, 0):
+            _scale(scorers)
+            with _memory(api) as samples:
+                arguments = "export", "p", "--no-columns", "--format", "parquet", "-o", output
+                start, took = _cpu(api), seconds(command, *arguments)
+            print(
+                f"{scorers} scorers: {parquet.read_metadata(output).num_rows:,} rows in "
+                f"{took:.1f} s; the API used {_cpu(api) - start:.1f} s of CPU, and went from "
+                f"{samples[0]:.0f} MB to at most {max(samples):.0f} MB"
+            )
+
+
+if __name__ == "__main__":
+    main(speed, scaling, latency, export)
