@@ -1,9 +1,11 @@
 """Sweeps and exports of a large archive, through the running service."""
 
+import gc
 import itertools
 import os
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 import numpy as np
@@ -135,20 +137,32 @@ def scaling(_):
 
 
 def latency(_):
-    """answer-and-next for one labeler who takes 20 ms, while ROWS rows are swept again and again"""
+    """ms to answer and get the next question while ROWS rows are swept again and again: one
+    labeler who answers after 20 ms, and then 50, each once a second"""
     with service() as server:
-        project, truth = _filled(ROWS, 300)
-        scans, times, [question] = _scans(server), {True: [], False: []}, project.ask()
-        deadline = time.monotonic() + 30
-        while time.monotonic() < deadline:
-            time.sleep(0.02)
-            is_sweeping, start = bool(scans()), time.perf_counter()
-            project.tell(question, reply(question, truth))
-            [question] = project.ask()
-            times[is_sweeping].append(1000 * (time.perf_counter() - start))
-        for is_sweeping, found in times.items():
-            figures = np.percentile(found or [np.nan], [50, 90, 99]).round(1)
-            print(f"{is_sweeping=}: {len(found)} answers; median, 90th and 99th: {figures} ms")
+        _, truth = _filled(ROWS, 300)
+        scans = _scans(server)
+
+        def label(number, count, pause):
+            mine, times = Client(labeler=f"simulated-{number}").project("p"), []
+            [question] = mine.ask()
+            time.sleep(5 + number / count)
+            deadline = time.monotonic() + 15
+            while time.monotonic() < deadline:
+                is_sweeping, start = scans(), time.perf_counter()
+                mine.tell(question, reply(question, truth))
+                [question] = mine.ask()
+                times += [1000 * (time.perf_counter() - start)] * is_sweeping
+                time.sleep(pause)
+            return times
+
+        gc.freeze()  # So that pauses of this process are not counted.
+        for count, pause in ((1, 0.02), (50, 1)):
+            with ThreadPoolExecutor(count) as pool:
+                runs = pool.map(label, range(count), [count] * count, [pause] * count)
+                times = [each for run in runs for each in run]
+            figures = np.percentile(times, [50, 90, 99]).round(1)
+            print(f"{count} labelers, {len(times)} answers in sweeps: median, p90, p99 {figures}")
 
 
 def export(_):

@@ -13,13 +13,13 @@ from samekind.learning.supervised import trainer
 from samekind.store import published
 from samekind.store.projects import Store
 
-ROWS = 6000
+ROWS, IMPORTED = 2500, 2000
 
 
 @pytest.fixture
 def squares(api, workers):
     """A project whose groups lie like a chessboard's squares, which takes a classifier."""
-    points = np.random.default_rng(0).uniform(0, 6, (ROWS, 3))
+    points = np.random.default_rng(0).uniform(0, 4, (ROWS, 3))
     names = np.array(["black", "white"])[points[:, :2].astype(int).sum(1) % 2]
     project = api.client().create_project("p", ask="label")
     project.add(points)
@@ -28,10 +28,10 @@ def squares(api, workers):
 
 def test_the_classifier_is_sent_once_and_erased_with_an_item(squares, addresses):
     project, labels = squares
-    project.import_answers(labels[:3000])
+    project.import_answers(labels[:IMPORTED])
     packed, stored = project.model().cascade.classifier.packed, Store(*addresses).open("p")
     before = stored.redis.hgetall(stored.key("classifier"))
-    project.import_answers(labels[3000:3001])
+    project.import_answers(labels[IMPORTED:][:1])
     project.model()
     assert stored.redis.hgetall(stored.key("classifier")) == before
     assert list(before.values()) == [packed]
@@ -58,7 +58,7 @@ def test_results_wait_for_an_imports_training_and_other_projects_do_not(
     for number in range(labelers):
         stored.redis.zadd(stored.key("labelers"), {str(number): "+inf"})
     project.ask()
-    project.import_answers(labels[:3000])
+    project.import_answers(labels[:IMPORTED])
     try:
         assert begun.wait(60)
         other = api.client().create_project("other", ask="label")

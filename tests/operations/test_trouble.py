@@ -11,6 +11,7 @@ from samekind.data.tables import EMBEDDING, vector_column
 from samekind.features import text
 from samekind.store import published, shards
 from samekind.store.archive import Archive
+from samekind.store.freshness import Publication
 from samekind.store.projects import Store
 from samekind_workers import scorer
 from samekind_workers.project_runner import ProjectRunner
@@ -64,7 +65,7 @@ def test_a_project_that_keeps_ending_the_learner_is_left_alone(addresses):
             add(project)
         assert "the learner died" in eventually(lambda: bad.state().fault())
         published.await_archive(good, 30)
-        assert published.await_learner(good, 30)["published_summaries"] == 1
+        assert Publication.of(published.await_learner(good, 30)).progress.summaries == 1
 
 
 @pytest.mark.parametrize("format_", [1, 2])

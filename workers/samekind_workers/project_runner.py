@@ -138,7 +138,7 @@ class ProjectRunner:
         # Whoever has just asked will answer before asking again, and that brings a new plan.
         if last and last.progress == self._read and (last.is_exhausted or work.ready >= demand):
             return True
-        team = max(len(work.open), work.labelers)
+        core.refresher.team = team = max(len(work.open), work.labelers)
         is_unhurried = team >= LARGE_TEAM or (core.refresher.idle and work.state["backlog_bytes"])
         is_configured = last and last.progress.revision == self._read.revision
         lasts = is_unhurried and is_configured and 2 * work.ready > max(self._wanted, demand)
