@@ -170,11 +170,11 @@ def export(_):
     with service() as server:
         project, _ = _filled(ROWS // 2, 300, own_ids=True)
         project.add(synthetic(100_000, WIDTH)[0], [f"item-{7 * n:012}" for n in range(100_000)])
-        api, output = _api(), server.folder / "out"
+        api, output = _api(), server.folder / "out.parquet"
         for scorers in (2, 0):
             _scale(scorers)
             with _memory(api) as samples:
-                arguments = "export", "p", "--no-columns", "--format", "parquet", "-o", output
+                arguments = "export", "p", "--no-columns", "-o", output
                 start, took = _cpu(api), seconds(command, *arguments)
             print(
                 f"{scorers} scorers: {parquet.read_metadata(output).num_rows:,} rows in "

@@ -21,6 +21,10 @@ from samekind.store.segment_files import Files
 
 T = TypeVar("T")
 _ROOM_FOR_SHARDS = 0.7
+"""Of Redis's memory limit. The rest is kept for answers and results."""
+_MEMORY_SECONDS = 0.1
+_FIRST_PAUSE, _LONGEST_PAUSE, _PAUSE_SHARE = 0.002, 0.1, 1 / 8
+"""Between two looks at what is awaited: seconds, and a share of the time spent so far."""
 _NAME = re.compile(r"\w[\w .-]{0,99}")
 _parsed_schema = lru_cache(256)(Schema.from_json)
 _parsed_options = lru_cache(256)(Options.model_validate_json)
@@ -130,7 +134,7 @@ def attempts(seconds: float) -> Iterator[float]:
         yield spent
         if spent >= seconds:
             return
-        time.sleep(min(0.002 + spent / 8, 0.1))
+        time.sleep(min(_FIRST_PAUSE + spent * _PAUSE_SHARE, _LONGEST_PAUSE))
 
 
 class Store:
@@ -144,6 +148,7 @@ class Store:
 
         With `vouched`, the operator answers for the settings that cannot be read.
         """
+        self.redis.ping()  # It raises while Redis reads its file, when INFO denies having one.
         info = self.redis.info()
         found = {
             "maxmemory-policy": info.get("maxmemory_policy", "noeviction"),
@@ -168,7 +173,7 @@ class Store:
 
     def is_nearly_full(self) -> bool:
         """At its memory limit Redis would refuse answers too, and the scorers' writes."""
-        if time.monotonic() > self._memory_read_at + 0.1:
+        if time.monotonic() > self._memory_read_at + _MEMORY_SECONDS:
             memory, self._memory_read_at = self.redis.info("memory"), time.monotonic()
             self._nearly_full = (
                 0 < memory.get("maxmemory", 0) * _ROOM_FOR_SHARDS < memory["used_memory"]

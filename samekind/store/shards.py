@@ -16,6 +16,8 @@ from samekind.store.connection import SCORED_KEY
 from samekind.store.projects import ProjectStore, attempts
 
 SHARD_BYTES = 512 << 10
+_COLUMN_BYTES, _LARGEST_SHARD_BYTES = 32 << 10, 4 * SHARD_BYTES
+"""Each column has a cost of its own, however short it is, so wide rows get larger shards."""
 _TEXT_ROWS = 256
 """Embedding is slow, so text comes in shards small enough to share out."""
 _UNREAD_SUMMARIES = 256
@@ -58,8 +60,7 @@ def append(
         crowded = project.store.is_nearly_full()
         if (crowded or state["backlog_bytes"] >= backlog_bytes) and not project.redis.exists(seen):
             raise BusyError("Redis is near its memory limit" if crowded else _FULL)
-        # Each column of a shard has a cost of its own, however short it is.
-        size = min(max(SHARD_BYTES, 32768 * checked.num_columns), 4 * SHARD_BYTES)
+        size = min(max(SHARD_BYTES, _COLUMN_BYTES * checked.num_columns), _LARGEST_SHARD_BYTES)
         parts = tables.slices(checked, size, _TEXT_ROWS if schema.having("text") else 1 << 30)
         has_ids = int(tables.ID in checked.column_names)
         arguments = [state.text("schema"), schema.to_json(), backlog_bytes, has_ids]

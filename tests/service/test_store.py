@@ -1,6 +1,7 @@
 """The flow one step at a time, on a real Redis, with the workers in this process."""
 
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from uuid import UUID
 
@@ -17,6 +18,8 @@ from samekind.store.freshness import Plan
 from samekind.store.learner_store import LearnerStore
 from samekind.store.projects import FencedError, Store
 from samekind.store.question_queue import QuestionQueue
+from samekind_service.launcher import embedded_redis
+from samekind_service.launcher.storage import Storage
 from samekind_workers import scorer as scorer_module
 from samekind_workers.project_runner import ProjectRunner
 from samekind_workers.scorer import Scorer
@@ -186,3 +189,19 @@ def test_a_redis_that_could_lose_data_is_refused(project, name, lax):
             project.store.check_durability()
     finally:
         project.redis.config_set(name, DURABLE[name])
+
+
+def test_a_redis_that_is_reading_its_file_is_waited_for(tmp_path, monkeypatch):
+    command = embedded_redis.server_command
+    with ExitStack() as stack:
+        writes = Storage.open(stack, tmp_path, None, None, False).store.redis.pipeline(False)
+        for number in range(3000):
+            writes.set(number, "")
+        writes.execute()
+    monkeypatch.setattr(
+        embedded_redis,
+        "server_command",
+        lambda *given: [*command(*given), "--key-load-delay", "200"],
+    )
+    with ExitStack() as stack:
+        assert Storage.open(stack, tmp_path, None, None, False).store.redis.exists(2999)

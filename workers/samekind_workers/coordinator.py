@@ -58,10 +58,10 @@ class Coordinator:
                     WARNING, "cannot use Redis", role="coordinator", cause=type(error).__name__
                 )
             stopping.wait(_ROUND_SECONDS)
-        members = [self._learner, *self._scorers, *self._draining]
-        for member in members:
-            member.drain()
-        ray.wait([m.loop for m in members], num_returns=len(members), timeout=_DRAIN_SECONDS)
+        actors = [self._learner, *self._scorers, *self._draining]
+        for actor in actors:
+            actor.drain()
+        ray.wait([m.loop for m in actors], num_returns=len(actors), timeout=_DRAIN_SECONDS)
         with suppress(redis.RedisError):
             heartbeats.mark_dead(self._store, *heartbeats.living(self._store))
 
@@ -69,18 +69,18 @@ class Coordinator:
         return ActorHandle(kind, self._cpus, *self._addresses)
 
     def _tend(self) -> None:
-        members = [self._learner, *self._scorers, *self._draining]
-        gone = [member for member in members if not member.is_alive()]
-        for member in gone:
-            member.kill()
-            self._worked_by_the_gone += member.worked
-            if member not in self._draining:
-                logs.event(WARNING, "replacing a worker that ended", worker=member.name)
-        self._scorers = [member for member in self._scorers if member not in gone]
-        self._draining = [member for member in self._draining if member not in gone]
+        actors = [self._learner, *self._scorers, *self._draining]
+        gone = [actor for actor in actors if not actor.is_alive()]
+        for actor in gone:
+            actor.kill()
+            self._worked_by_the_gone += actor.worked
+            if actor not in self._draining:
+                logs.event(WARNING, "replacing a worker that ended", worker=actor.name)
+        self._scorers = [actor for actor in self._scorers if actor not in gone]
+        self._draining = [actor for actor in self._draining if actor not in gone]
         if self._learner in gone:
             self._learner = self._start(LearnerActor)
-        heartbeats.mark_dead(self._store, *(member.name for member in gone if member.name))
+        heartbeats.mark_dead(self._store, *(actor.name for actor in gone if actor.name))
 
     def _resize(self) -> None:
         now, running = time.monotonic(), sum(m.name is not None for m in self._scorers)
@@ -100,7 +100,7 @@ class Coordinator:
             logs.event(
                 INFO, "scaling", scorers=wanted, before=len(self._scorers), lag=round(lag, 1)
             )
-        self._scorers.sort(key=lambda member: member.name is None)
+        self._scorers.sort(key=lambda actor: actor.name is None)
         while len(self._scorers) > wanted:
             self._draining.append(self._scorers.pop())
             self._draining[-1].drain()

@@ -20,7 +20,7 @@ _BUSY_SECONDS, _CALM_SECONDS = 0.05, 0.5
 """The longest wait for a wake-up, with and without a project that has something left to do."""
 _THREADS = 8
 """So many projects are served at once, so that one's training or refresh holds up no other."""
-_FENCED_SECONDS = 10
+_FAULT_SECONDS, _FENCED_SECONDS = 5, 10
 _FATAL_STARTS, _SUSPENDED_SECONDS = 3, 60.0
 """A project whose start has ended this many learners in a row is left alone for this long."""
 _IDLE_RUNNERS, _IDLE_SECONDS = 4, 120.0
@@ -41,7 +41,7 @@ class LearnerActor(Worker):
         self._unfinished: set[str] = set()
         self._suspect_start = threading.Lock()
         self._busy_at: dict[str, float] = {}
-        self._setbacks = Setbacks("learning", 5.0)
+        self._setbacks = Setbacks("learning", _FAULT_SECONDS)
         self._addresses = redis_url, archive
         self._next_round = 0.0
 

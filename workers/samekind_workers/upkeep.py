@@ -23,6 +23,7 @@ _COUNT_SECONDS = 0.5
 """One project's turn at counting ids."""
 _COUNT_IDLE_SECONDS = 600.0
 """How long a project's ids stay in memory after its last row."""
+_CALM_SECONDS, _FAULT_SECONDS = 0.5, 2.0
 _ROUND_SECONDS = 0.05
 """The least time for a round, since every answer in any project calls for one."""
 
@@ -46,13 +47,13 @@ class Upkeep(Worker):
     def __init__(self, redis_url: str, archive: str) -> None:
         super().__init__(redis_url, archive)
         self._chores: dict[ProjectStore, _Chores] = {}
-        self._setbacks = Setbacks("upkeep", 2.0)
+        self._setbacks = Setbacks("upkeep", _FAULT_SECONDS)
 
     def step(self) -> None:
         start = time.monotonic()
         has_more = self.tend()
         self.stopping.wait(start + _ROUND_SECONDS - time.monotonic())
-        self.heartbeat.wait_for_wakeups(0 if has_more else 0.5)
+        self.heartbeat.wait_for_wakeups(0 if has_more else _CALM_SECONDS)
 
     def tend(self) -> bool:
         """One round of all projects. Returns whether there is more to do at once."""

@@ -10,6 +10,8 @@ from samekind._util import allocator, logs
 from samekind.store.heartbeats import Heartbeat
 from samekind.store.projects import Store
 
+_RETRY_SECONDS = 0.5
+
 
 class Worker(ABC):
     role: str
@@ -34,10 +36,10 @@ class Worker(ABC):
                 self.step()
             except redis.RedisError as error:
                 logs.event(WARNING, "cannot use Redis", role=self.role, cause=type(error).__name__)
-                self.stopping.wait(0.5)
+                self.stopping.wait(_RETRY_SECONDS)
             except OSError as error:
                 logs.event(WARNING, "cannot use the archive", role=self.role, cause=str(error))
-                self.stopping.wait(0.5)
+                self.stopping.wait(_RETRY_SECONDS)
         self.heartbeat.leave()
 
     def stop(self) -> None:
