@@ -211,6 +211,7 @@ class Core:
             pending=pending,
             drift_rows=self.fitter.drift.rows_to_check(space.seqs),
             taken=fit.taken | self.refresher.leaving(space.keys),
+            explorations=self.fitter.forecasts.explorations(self.neighborhoods),
             sought=fit.sought,
         )
         return plan(given, count)

@@ -101,7 +101,9 @@ class Fitter:
         )
         new_group_rate = None if last is None else last.new_group_rate
         hint, change = options.expected_groups(), self.drift.change
-        posterior = Posterior(space, training, process, predicted, hint, change, new_group_rate)
+        posterior = Posterior(
+            space, training, process, predicted, hint, process.variance, change, new_group_rate
+        )
         rounds = 2 if last is None and (training.group_index < 0).any() else 1
         for _ in range(rounds if groups else 0):
             predicted = self.clusterer.update(training, posterior.targets)

@@ -84,6 +84,7 @@ class Cascade:
         logits = self.classifier.members[self.first].logits(
             chunk.features(self.classifier.featurizer)
         )
+        logits *= np.float32(self.classifier.sharpness[self.first])
         return odds_against_best(logits)
 
     def second_probabilities(self, chunk: Chunk) -> Floats:

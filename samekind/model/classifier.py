@@ -78,7 +78,8 @@ class Forest:
         ballots = self.leaders.take(self.trees.leaves(features)).astype(np.int64) * count
         ballots += np.arange(count)[:, None]
         votes = np.bincount(ballots.ravel(), minlength=self.classes * count)
-        return np.log(votes.reshape(self.classes, count).astype(np.float32) + _LEAST_VOTES)
+        votes = votes.reshape(self.classes, count).astype(np.float32)
+        return np.log(votes + _LEAST_VOTES)
 
     def stored(self) -> dict[str, Any]:
         arrays = {"trees": self.trees.stored(), "leaders": self.leaders, "classes": self.classes}
@@ -121,8 +122,8 @@ def gaussian_kernel(a: Floats, b: Floats, width: float) -> Floats:
     return np.exp(kernel, out=kernel)
 
 
-def probabilities_of(member: Member, features: Floats) -> Floats:
-    odds = odds_against_best(member.logits(features))
+def probabilities_of(logits: Floats, sharpness: float) -> Floats:
+    odds = odds_against_best(logits * np.float32(sharpness))
     return odds / odds.sum(0)
 
 
@@ -136,23 +137,34 @@ class Classifier:
     featurizer: Featurizer
     members: list[Member]
     weights: list[float]
+    sharpness: list[float]
+    """For each member, the factor on its logits."""
 
     def probabilities(self, features: Floats) -> Floats:
         """(classes, rows)"""
-        parts = zip(self.members, self.weights, strict=True)
-        return np.sum([np.float32(w) * probabilities_of(m, features) for m, w in parts], 0)
+        parts = [
+            np.float32(weight) * probabilities_of(member.logits(features), sharpness)
+            for member, weight, sharpness in zip(
+                self.members, self.weights, self.sharpness, strict=True
+            )
+        ]
+        return np.sum(parts, 0)
 
     @cached_property
     def packed(self) -> bytes:
         members = [member.stored() for member in self.members]
         fields = {"featurizer": self.featurizer.stored(), "members": members}
-        return codec.pack("classifier", {**fields, "weights": self.weights})
+        return codec.pack(
+            "classifier", {**fields, "weights": self.weights, "sharpness": self.sharpness}
+        )
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         stored = codec.unpack("classifier", data)
         members = [_MEMBERS[member["kind"]].of(member) for member in stored["members"]]
-        return cls(Featurizer.of(stored["featurizer"]), members, stored["weights"])
+        return cls(
+            Featurizer.of(stored["featurizer"]), members, stored["weights"], stored["sharpness"]
+        )
 
 
 def pooled(own: Floats, trained: Floats, group_of: Indices, weight: float) -> Floats:

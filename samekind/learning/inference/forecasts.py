@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from samekind._util.arrays import Floats
+from samekind.learning.constraints.neighborhoods import Neighborhoods
 from samekind.learning.inference.posterior import Posterior
 from samekind.learning.inference.training_set import TrainingSet
 
@@ -25,9 +26,18 @@ class Forecast(NamedTuple):
     probabilities: Floats
 
 
+class Explorations(NamedTuple):
+    """How many unexplored items were answered, and how many of those were not what they seemed."""
+
+    answered: int
+    surprises: int
+
+
 class Forecasts:
     def __init__(self) -> None:
         self._kept: deque[Forecast] = deque(maxlen=_KEPT)
+        self._explored: dict[str, int | None] = {}
+        """For each item that was unexplored, the number of the group that it was taken for."""
 
     def record(self, before: Posterior, keys: list[str]) -> None:
         """`keys` are the items that are answered now."""
@@ -35,10 +45,19 @@ class Forecasts:
         rows = [
             row for key in keys if (row := space.row_of.get(key)) is not None and row not in known
         ]
-        if len(before.training.groups) > 1 and len(rows) <= max(_FEW_ANSWERS, len(known)):
-            numbers = [group.number for group in before.training.groups]
-            for row in rows:
-                self._kept.append(Forecast(space.keys[row], numbers, before.predicted[row].copy()))
+        numbers = [group.number for group in before.training.groups]
+        if not numbers or len(rows) > max(_FEW_ANSWERS, len(known)):
+            return
+        for row in rows:
+            self._kept.append(Forecast(space.keys[row], numbers, before.predicted[row].copy()))
+            if before.unexplored[row]:
+                self._explored[space.keys[row]] = numbers[before.best[row]]
+
+    def explorations(self, neighborhoods: Neighborhoods) -> Explorations:
+        found = (neighborhoods.by_node.get(key) for key in self._explored)
+        pairs = zip(found, self._explored.values(), strict=True)
+        surprises = sum(group is not None and group.number != number for group, number in pairs)
+        return Explorations(len(self._explored), surprises)
 
     def under(self, training: TrainingSet) -> dict[str, Floats]:
         """By key, over the present groups. A group that is newer than a forecast gets NaN."""

@@ -70,6 +70,8 @@ class Posterior:
     """(rows, groups): the clusterer's probabilities, each row's own answers left out."""
     hint: int | None
     """The number of groups that the user expects."""
+    variance: Floats
+    """(rows,): the process's at this time, since that is updated in place."""
     change: int
     """The sequence number at which the concept last changed."""
     last_new_group_rate: float | None = None
@@ -190,7 +192,7 @@ class Posterior:
     def unexplored(self) -> Mask:
         """The rows that were far from the model that rated them, and are far from every answer."""
         novel = self.space.items[NOVELTY].to_numpy() > NOVEL
-        return novel & (self.process.variance > _UNEXPLORED_VARIANCE)
+        return novel & (self.variance > _UNEXPLORED_VARIANCE)
 
     @cached_property
     def current(self) -> Mask:

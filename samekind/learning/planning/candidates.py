@@ -11,6 +11,7 @@ from samekind.data.tables import NOVELTY
 from samekind.learning.batches.base import BatchRule
 from samekind.learning.batches.top_k import top_k
 from samekind.learning.constraints.neighborhoods import Neighborhoods
+from samekind.learning.inference.forecasts import Explorations
 from samekind.learning.inference.posterior import placement_odds
 from samekind.learning.planning import follow_ups
 from samekind.learning.planning.follow_ups import Candidate
@@ -23,6 +24,8 @@ _AUDIT_EVERY = 20
 """One question in so many is about a random item, which keeps the estimated quality honest."""
 _GRID_LEANING = 0.2
 """For a grid, a rating is weighted by this power of the chance that the row is in its group."""
+_EXPLORED, _PER_SURPRISE = 1.5, 2
+"""So many times the root of the questions go to unexplored rows, and more for each surprise."""
 
 
 class PlanInput(NamedTuple):
@@ -36,6 +39,7 @@ class PlanInput(NamedTuple):
     """(rows,): those among which to look for a change of concept, if it is time to."""
     taken: Mask
     """(rows,): those that get no first question: they or a copy have had one, or are leaving."""
+    explorations: Explorations
     sought: int | None
     """The index of the group of which as many as possible are to be found."""
 
@@ -52,6 +56,7 @@ class Candidates:
         self._given_up = self._neighborhoods.given_up()
         self._audits = len(tally.audits) + sum(q.audit is not None for q in given.pending)
         shown = (key for question in given.pending if question.conditions for key in question.keys)
+        self._exploring: list[int] = []
         # Of copies, only the first is asked about.
         self._free = ~given.taken & (self._space.originals == np.arange(len(self._space)))
         self._free[self._space.originals[self.rows([*self.busy, *shown])]] = False
@@ -75,15 +80,19 @@ class Candidates:
             return found + list(self._likeliest(count, self._given.sought))
         found += self._follow_ups(count)
         found += self._spot_checks()
+        found += self._explorations(count)
         found += self.new_items(count)
         return sorted(found, key=lambda candidate: -candidate.value)
 
     def picks(self, count: int, weights: Floats | float = 1.0) -> list[int]:
         """Free rows, as the strategy rates them and the batch rule combines them."""
+        return self._batch(count, self._ratings * weights)
+
+    def _batch(self, count: int, ratings: Floats) -> list[int]:
         waiting = self.rows(k for k in sorted(self.busy) if k not in self._neighborhoods.by_node)
-        ratings = np.where(self._free, self._ratings * weights, -1)
+        ratings = np.where(self._free, ratings, -1)
         rng = self._rng(len(self._neighborhoods.answers))
-        pending = np.array(waiting, np.int64)
+        pending = np.array(waiting + self._exploring, np.int64)
         return self._given.batch_rule(self._posterior, ratings, count, pending, rng).tolist()
 
     def new_items(self, count: int, group_index: int | None = None) -> Iterator[Candidate]:
@@ -145,6 +154,22 @@ class Candidates:
         if not drift_rows[self.rows(self.busy)].any():
             for row in self._drawn(drift_rows, int(drift_rows.sum())):
                 yield self._first_question(row, np.inf)
+
+    def _explorations(self, count: int) -> Iterator[Candidate]:
+        """Rows far from all that is known. A model is as sure of them as of their nearest group,
+        and they are too few to be worth a question by their number."""
+        posterior, (answered, surprises) = self._posterior, self._given.explorations
+        spent = len(self._neighborhoods.answers) + len(self._given.pending)
+        allowed = int(_EXPLORED * np.sqrt(spent) + _PER_SURPRISE * surprises) - answered
+        allowed -= int(posterior.unexplored[self.rows(self.busy)].sum())
+        if allowed <= 0 or not (posterior.unexplored & self._free).any():
+            return
+        novelty = np.where(posterior.unexplored, self._space.items[NOVELTY].to_numpy(), 0)
+        ratings = np.where(posterior.unexplored, posterior.process.explained(novelty), -1)
+        self._exploring = self._batch(min(allowed, -(-count // 2)), ratings)
+        self._free[self._exploring] = False
+        for row in self._exploring:
+            yield self._first_question(row, np.inf)
 
     def _drawn(self, among: Mask, occasion: int) -> Iterator[int]:
         """One free row, if there is any."""

@@ -4,21 +4,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from samekind._util.arrays import Floats
+from samekind._util.arrays import Floats, Mask
 from samekind.learning.representation.space import Space
 from samekind.model.cascade import Cascade, Chunk
 
 _ALLOWED_LOSS = 0.002
 """The accuracy that settling rows early may cost, where every group counts the same."""
 _JUDGED_ROWS = 2048
+_FEWEST_ROWS, _BLIND_THRESHOLD = 500, 0.95
+"""With fewer unanswered rows the loss cannot be seen, since the stages know the answered ones
+by heart. The threshold is then at least this."""
 _GROUP_COST = 40
 """What any stage spends on each group of a row, in multiplications."""
 
 
-def quickest(cascade: Cascade, space: Space) -> Cascade:
+def quickest(cascade: Cascade, space: Space, answered: Mask) -> Cascade:
     """The cascade with the first stage and the threshold that score a row soonest."""
     assert cascade.classifier is not None
-    rows = np.arange(0, len(space), -(-len(space) // _JUDGED_ROWS))
+    rows = np.flatnonzero(~answered)
+    if is_blind := len(rows) < _FEWEST_ROWS:
+        rows = np.arange(len(space))
+    rows = rows[:: -(-len(rows) // _JUDGED_ROWS)]
     chunk = Chunk(space.items.take(rows), rows, cascade.prototypes)
     full = cascade.second_probabilities(chunk)
     weights = np.maximum(space.weights[rows], 1)
@@ -31,7 +37,8 @@ def quickest(cascade: Cascade, space: Space) -> Cascade:
     offers = []
     for first in costs if cascade.has_same_groups else [None]:
         odds = replace(cascade, first=first).first_odds(chunk)
-        threshold, passed = _threshold(odds, full, weights)
+        threshold = max(_threshold(odds, full, weights), _BLIND_THRESHOLD * is_blind)
+        passed = weights @ (odds.sum(0) * threshold > 1)
         offers.append((costs[first] + passed * second_cost, first, threshold))
     _, first, threshold = min(offers, key=lambda offer: offer[0])
     if first is None and not threshold:
@@ -39,8 +46,8 @@ def quickest(cascade: Cascade, space: Space) -> Cascade:
     return replace(cascade, first=first, threshold=threshold)
 
 
-def _threshold(odds: Floats, full: Floats, weights: Floats) -> tuple[float, float]:
-    """The lowest that keeps within the allowed loss, and the share of the rows that fall under it.
+def _threshold(odds: Floats, full: Floats, weights: Floats) -> float:
+    """The lowest that keeps within the allowed loss.
 
     `odds` are the first stage's and `full` the second's probabilities, both (groups, rows).
     """
@@ -50,6 +57,4 @@ def _threshold(odds: Floats, full: Floats, weights: Floats) -> tuple[float, floa
     losses = weights * rarity * (full.max(0) - full[early, np.arange(len(early))])
     order = np.argsort(-sure)
     settled = int(np.searchsorted(np.cumsum(losses[order]), _ALLOWED_LOSS))
-    if settled == len(order):
-        return 0.0, 0.0
-    return float(sure[order[settled]]) + 1e-6, float(weights[order[settled:]].sum())
+    return 0.0 if settled == len(order) else float(sure[order[settled]]) + 1e-6

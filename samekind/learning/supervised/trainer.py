@@ -4,7 +4,6 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from samekind.learning.inference.forecasts import Forecasts
 from samekind.learning.inference.posterior import CONFIDENCE_POWER, Posterior, temper
 from samekind.learning.representation.space import Space
 from samekind.learning.supervised.members import recipes
-from samekind.learning.supervised.weighing import Judged, weigh
+from samekind.learning.supervised.weighing import Judged, Weights, weigh
 from samekind.model.classifier import Classifier, pooled
 
 _FIRST_ANSWERS, _FIRST_IF_ALL_HELD = 10, 300
@@ -29,13 +28,6 @@ _STALE_SHARE = 0.25
 """With more new answers than this share, as after an import, results wait for the training."""
 _REWEIGH_GROWTH = 1.5
 """The weights take several trainings to find, so they last until the answers grow by this."""
-
-
-class Weights(NamedTuple):
-    answers: int
-    """How many there were when these were found."""
-    values: Floats
-    """The clusterer's, then each recipe's."""
 
 
 @dataclass(frozen=True)
@@ -136,11 +128,12 @@ class Trainer:
                 found = {row: forecasts[key] for row, key in enumerate(keys) if key in forecasts}
                 lines = np.array(list(found.values())).reshape(-1, len(numbers))
                 judged = Judged(np.array(list(found), np.int64), lines)
-                weights = Weights(len(labels), weigh(features, labels, judged, wanted, seed))
+                weights = weigh(features, labels, judged, wanted, seed)
             shares = weights.values[1:]
             kept = np.flatnonzero(shares)
             members = [wanted[index](features, labels, len(numbers), seed) for index in kept]
-            classifier = Classifier(featurizer, members, (shares[kept] / shares.sum()).tolist())
+            shares, sharpness = shares[kept] / shares.sum(), weights.sharpness[kept]
+            classifier = Classifier(featurizer, members, shares.tolist(), sharpness.tolist())
             return Trained(classifier if members else None, numbers, weights)
 
         return train
