@@ -69,8 +69,9 @@ class Modeler:
             model = Model(
                 groups=fit.names,
                 encoder=options.encoder,
-                cascade=self._cascade(fit.posterior),
+                cascade=self._cascade(fit.clustered),
                 p_known_group=float(fit.posterior.p_known_group.mean()),
+                rarity=fit.posterior.rarity,
                 hierarchy=options.parents,
                 acquisition=fit.strategy.acquisition,
             )

@@ -15,6 +15,7 @@ _GROWTH, _TEAM_GROWTH = 1.25, 2
 """By this factor the stream may outgrow its sample."""
 _FIRST_ANSWERS, _FIRST_EXPLANATIONS = 32, 3
 """Fewer say too little about the columns. After these, each doubling brings a refresh."""
+_ANSWER_GROWTH = 2.0
 _NOVEL_ITEMS = 3
 """So many novel arrivals may be a new kind, and not mere outliers."""
 _WAIT, _NOVEL_WAIT = (8, 10), (2, 50)
@@ -66,10 +67,9 @@ class Refresher:
         self._novel += novel
 
     def note_answered(self, key: str, is_held: bool) -> None:
-        """An item outside the working set, or the coming one, joins it as an arrival does."""
-        if not is_held or (self.is_under_way and key not in self._coming_keys):
-            self._arrived += 1
-            self._has_outsiders |= not is_held
+        """An item outside the working set, or the coming one, waits for the next refresh."""
+        self._has_outsiders |= not is_held
+        self._arrived += is_held and self.is_under_way and key not in self._coming_keys
 
     def take_outsiders(self) -> bool:
         """Whether any item outside the working set was answered since the last call."""
@@ -106,7 +106,7 @@ class Refresher:
 
     def _is_outdated(self, now: Counts) -> bool:
         last = self._last
-        if now.answers >= max(_FIRST_ANSWERS, 2 * last.answers):
+        if now.answers >= max(_FIRST_ANSWERS, _ANSWER_GROWTH * last.answers):
             return True
         if now.explanations >= max(_FIRST_EXPLANATIONS, 2 * last.explanations):
             return True

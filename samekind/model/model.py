@@ -33,7 +33,7 @@ class Scores(NamedTuple):
     rating: Floats
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)  # Not frozen, since a `Pipeline` sets attributes on its steps.
 class Model:
     """A fitted scikit-learn classifier of raw rows, which needs no server.
 
@@ -45,6 +45,9 @@ class Model:
     cascade: Cascade
     p_known_group: float
     """The chance that an item is of a known group at all."""
+    rarity: Floats
+    """(groups,): how far the boundary that is worth asking about lies outside each group.
+    It multiplies the group's odds in a rating, and never in a prediction."""
     hierarchy: bool | list[str]
     """Whether an item may come out under a parent, or the only parents that it may."""
     acquisition: Acquisition | None
@@ -133,7 +136,10 @@ class Model:
 
     def _rating(self, chunk: Chunk, odds: Floats, total: Floats) -> Floats:
         if self.acquisition is None:
-            return 1 - 1 / total
+            if (self.rarity == 1).all():
+                return 1 - 1 / total
+            tilted = odds * self.rarity[:, None]
+            return 1 - tilted.max(0) / tilted.sum(0)
         prototypes = self.cascade.prototypes
         features = chunk.features(prototypes.featurizer)
         keys = random_keys(chunk.table[SEQ].to_numpy(), len(prototypes.centers))
@@ -148,6 +154,7 @@ class Model:
             "cascade": self.cascade.stored(),
             "classifier": classifier and classifier.packed,
             "p_known_group": self.p_known_group,
+            "rarity": self.rarity,
             "hierarchy": self.hierarchy,
             "acquisition": self.acquisition and self.acquisition.stored(),
         }
@@ -163,6 +170,7 @@ class Model:
             encoder=stored["encoder"],
             cascade=Cascade.of(stored["cascade"], classifier),
             p_known_group=stored["p_known_group"],
+            rarity=stored["rarity"],
             hierarchy=stored["hierarchy"],
             acquisition=stored["acquisition"] and restored(stored["acquisition"]),
         )
@@ -181,8 +189,9 @@ def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
     cascade = {"prototypes": old, "group_of": None, "weight": 0, "first": None, "threshold": 0}
     if trees := (old["formula"] or {}).get("arrays", {}).get("trees"):
         old["formula"]["arrays"]["trees"] = Trees(*trees).stored()
+    rarity = np.ones(len(old["groups"]), np.float32)
     renamed = {"p_known_group": old["familiarity"], "acquisition": old["formula"]}
-    return {**old, **renamed, "cascade": cascade, "classifier": None}
+    return {**old, **renamed, "cascade": cascade, "classifier": None, "rarity": rarity}
 
 
 def scored(table: pa.Table, model: Model | None, rated: bool = False) -> pa.Table:

@@ -4,6 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from test_neighborhoods import ANSWERS, derived, groups, said, serials, undone
 
+from samekind.learning.constraints.links import all_links
+from samekind.learning.constraints.neighborhoods import Neighborhoods
 from samekind.questions import Answer, PlannedQuestion
 
 
@@ -92,3 +94,22 @@ def test_any_answers_and_edits_can_be_undone_in_any_order(log, random):
         or neighborhoods.overruled
         or neighborhoods.flagged
     )
+
+
+@given(st.lists(ANSWERS | EDITS, max_size=20))
+def test_edits_in_place_leave_the_links_that_the_whole_log_gives(log):
+    neighborhoods = derived(*log)
+    held = {link for links in neighborhoods.links.values() for link in links}
+    assert held == all_links(enumerate(log))
+
+
+def test_flags_and_moves_partition_nothing(monkeypatch):
+    """So a log with many of them replays in time that grows with its length."""
+    labels = [said(f"item {i}", f"kind {i % 3}") for i in range(30)]
+    flags = [edit("flag", [f"item {i}"]) for i in range(5)]
+    monkeypatch.setattr(Neighborhoods, "_derive", None)
+    neighborhoods = derived(
+        *labels, *flags, undone(flags[0]), edit("move", ["item 9"], target="=kind 1")
+    )
+    assert sorted(neighborhoods.flagged) == ["item 1", "item 2", "item 3", "item 4"]
+    assert [neighborhoods.by_node[f"item {i}"].name for i in (0, 9)] == ["=kind 0", "=kind 1"]

@@ -176,3 +176,14 @@ def test_a_body_of_plain_text_is_one_item_a_line(server, name):
     project = server.client().create_project(name)
     sent = {"content": b"Hello, is it me\nWell, no\n", "headers": {"Content-Type": "text/plain"}}
     assert project.request("POST", "/items", **sent).json()["count"] == 2
+
+
+def test_a_file_without_ids_is_recognized_unless_it_is_added_again(server, name, file, tmp_path):
+    arguments = "--labels", "kind", "--no-wait"
+    assert "Added 40 items" in server.run("ingest", name, file, *arguments).stdout
+    moved = file.rename(tmp_path / "moved.csv")
+    assert "40 rows of this file were there" in server.run("ingest", name, moved, *arguments).stdout
+    project = server.client().project(name)
+    assert (len(project.assignments()), len(project.answers())) == (40, 40)
+    assert "Added 40 items" in server.run("ingest", name, moved, "--again", *arguments).stdout
+    assert len(project.assignments()) == 80

@@ -22,6 +22,9 @@ class DriftWatch:
     def __init__(self, change: int = 0) -> None:
         self.change = change
         """The sequence number from which the present concept holds."""
+        self.start: int | None = None
+        """The length of the stream when it was first modeled. No change is looked for before that:
+        hard questions about stored items bring runs of surprises in any part of them."""
         self._surprises: list[tuple[int, float]] = []
         self._suspected: int | None = None
         self._since_new = 0
@@ -44,6 +47,7 @@ class DriftWatch:
             np.searchsorted(np.sort(answered), seqs)
             < np.maximum(_FEWEST_OUTDATED, len(answered) / 2)
         ] = 0
+        odds[seqs < (self.start or 0)] = 0
         start = int(seqs[odds.argmax()])
         self._suspected = start if odds.max() > _SUSPICION and start > self.change else None
         if self._suspected is not None and odds.max() > _PROOF:
@@ -56,7 +60,7 @@ class DriftWatch:
         """
         if self._suspected is not None:
             return seqs >= self._suspected
-        unasked = seqs > self._newest
+        unasked = seqs > max(self._newest, (self.start or 0) - 1)
         due = self._since_new >= _WATCH_EVERY and unasked.sum() >= max(
             _UNWATCHED_ROWS, len(seqs) * _UNWATCHED_SHARE
         )

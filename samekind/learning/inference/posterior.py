@@ -36,6 +36,8 @@ _MOST_COMPARISONS = 5
 """An item that needs more founds a provisional group."""
 _UNEXPLORED_VARIANCE = 0.7
 """Of 1. An answer about a near neighbor leaves less."""
+_RARE_SHARE, _MOST_RARITY = 0.4, 2.5
+"""A group with less than this part of an even share is rare, and the more so the less it has."""
 
 
 def temper(probabilities: Floats, power: float = _PLANNING_POWER) -> Floats:
@@ -189,6 +191,16 @@ class Posterior:
         return sizes / sizes.sum()
 
     @cached_property
+    def rarity(self) -> Floats:
+        """(groups,): the factor on each group's odds when questions are chosen.
+
+        A rare group is known only in part, and its other parts lie where it seems unlikely. So
+        the most is learned outside its present boundary.
+        """
+        relative = _RARE_SHARE / (len(self.shares) * self.shares)
+        return relative.clip(1, _MOST_RARITY).astype(np.float32)
+
+    @cached_property
     def unexplored(self) -> Mask:
         """The rows that were far from the model that rated them, and are far from every answer."""
         novel = self.space.items[NOVELTY].to_numpy() > NOVEL
@@ -201,9 +213,10 @@ class Posterior:
     @cached_property
     def uncertainty(self) -> Floats:
         """How much there is to learn at each row."""
-        uncertainty = 1 - (
-            self._sureness(temper(self.predicted)) if self.training.groups else self.confidence
-        )
+        uncertainty = np.ones(len(self.space), np.float32)
+        if self.training.groups:
+            tilted = temper(self.predicted * self.rarity ** (1 / CONFIDENCE_POWER))
+            uncertainty -= self._sureness(tilted)
         return uncertainty * np.where(self.current, np.float32(1), np.float32(OUTDATED))
 
     @cached_property

@@ -157,12 +157,12 @@ class Candidates:
 
     def _explorations(self, count: int) -> Iterator[Candidate]:
         """Rows far from all that is known. A model is as sure of them as of their nearest group,
-        and they are too few to be worth a question by their number."""
+        and a long stream's few outweigh nothing in its sample."""
         posterior, (answered, surprises) = self._posterior, self._given.explorations
         spent = len(self._neighborhoods.answers) + len(self._given.pending)
         allowed = int(_EXPLORED * np.sqrt(spent) + _PER_SURPRISE * surprises) - answered
         allowed -= int(posterior.unexplored[self.rows(self.busy)].sum())
-        if allowed <= 0 or not (posterior.unexplored & self._free).any():
+        if allowed <= 0 or self._space.holds_all or not (posterior.unexplored & self._free).any():
             return
         novelty = np.where(posterior.unexplored, self._space.items[NOVELTY].to_numpy(), 0)
         ratings = np.where(posterior.unexplored, posterior.process.explained(novelty), -1)

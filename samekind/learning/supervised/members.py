@@ -34,7 +34,7 @@ _NETWORK_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 4000, 5, 150
 
 _FEW_TREES, _TREES, _ROWS_PER_TREE = 40, 80, 10
 """A forest has one tree for every so many rows, within these bounds."""
-_TRIED_SHARE, _MOST_TRIED = 0.5, 48
+_TRIED_SHARE, _MOST_TRIED = 0.8, 64
 """Of the features, at each split. So many keep columns that do not matter from deciding it."""
 _TREE_ROWS, _FOREST_NODES = 20_000, 600_000
 """Each tree has its own sample of so many rows, and trees are added until there are so many nodes,

@@ -18,9 +18,9 @@ from samekind.learning.supervised.members import recipes
 from samekind.learning.supervised.weighing import Judged, Weights, weigh
 from samekind.model.classifier import Classifier, pooled
 
-_FIRST_ANSWERS, _FIRST_IF_ALL_HELD = 10, 300
-"""Training starts with so many answers. While the working set holds the whole stream, the
-clusterer sees every item, and is hard to better until there are more."""
+_FIRST_ANSWERS, _FIRST_IF_RARE = 300, 10
+"""Training starts with so many answers, before which the clusterer is hard to better. A rare
+group's boundary is the exception, once the working set has only a part of it."""
 _LEAST_CHANGES, _CHANGED_SHARE = 10, 0.1
 """It is done again after so many answers, or this share of all if that is more, so that its cost
 for each answer stays flat."""
@@ -45,6 +45,13 @@ class Trained:
     def group_of(self, posterior: Posterior) -> Indices:
         index_of = {group.number: index for index, group in enumerate(posterior.training.groups)}
         return np.array([index_of.get(number, -1) for number in self.numbers])
+
+
+def _is_worth_it(posterior: Posterior, answers: int) -> bool:
+    if len(posterior.training.groups) < 2 or answers < _FIRST_IF_RARE:
+        return False
+    has_rare = not posterior.space.holds_all and (posterior.rarity > 1).any()
+    return answers >= _FIRST_ANSWERS or bool(has_rare)
 
 
 class Trainer:
@@ -86,9 +93,8 @@ class Trainer:
             self.forget()
         if self._coming is not None and self._coming.done():
             self.trained, self._coming = self._coming.result(), None
-        first = _FIRST_IF_ALL_HELD if posterior.space.holds_all else _FIRST_ANSWERS
         due = self._changes >= max(_LEAST_CHANGES, _CHANGED_SHARE * self._answers)
-        if not due or answers < first:
+        if not due or not (self.trained or _is_worth_it(posterior, answers)):
             return
         waits = self._background is None or (
             can_wait and self._changes > _STALE_SHARE * self._answers
@@ -105,27 +111,25 @@ class Trainer:
         """The heavy part shares nothing, so another thread may run it."""
         training, featurizer, seed = posterior.training, posterior.space.featurizer, self._seed
         label_of = {
-            key: label
-            for label, group in enumerate(training.groups)
-            for key in group.members
-            if key in self._answered
+            key: label for label, group in enumerate(training.groups) for key in group.members
         }
-        table = items.completed(self._answered.table(list(label_of)), featurizer.schema)
+        keys = [key for key in self._answered.order if key in label_of]
+        table = items.completed(self._answered.table(keys), featurizer.schema)
         numbers = [group.number or 0 for group in training.groups]
         forecasts = self._forecasts.under(training)
         earlier = self.trained and self.trained.weights
 
         def train() -> Trained | None:
             current = table[SEQ].to_numpy() >= posterior.change
-            labels = np.fromiter(label_of.values(), np.int64)[current]
+            labels = np.array([label_of[key] for key in keys], np.int64)[current]
             if len(np.unique(labels)) < 2:
                 return None
             features = np.ascontiguousarray(featurizer.transform(table.filter(current)))
             wanted, weights = recipes(featurizer, len(labels)), earlier
             fits = weights and len(weights.values) == 1 + len(wanted)
             if not (weights and fits and len(labels) < _REWEIGH_GROWTH * weights.answers):
-                keys = compress(label_of, current)
-                found = {row: forecasts[key] for row, key in enumerate(keys) if key in forecasts}
+                used = compress(keys, current)
+                found = {row: forecasts[key] for row, key in enumerate(used) if key in forecasts}
                 lines = np.array(list(found.values())).reshape(-1, len(numbers))
                 judged = Judged(np.array(list(found), np.int64), lines)
                 weights = weigh(features, labels, judged, wanted, seed)

@@ -10,8 +10,9 @@ from samekind.learning.inference.training_set import MAX_TRAINING_ROWS
 from samekind.learning.supervised.members import Recipe
 from samekind.model.classifier import probabilities_of
 
-_FOLDS = 4
-"""At most a quarter of the answers are held back at a time."""
+_FOLDS, _FOLD_SHARE, _LEAST_FOLD = 4, 0.15, 4
+"""The latest answers are held back a run at a time. Each run is foretold from the answers before
+it alone, as the clusterer had to, or a drifting stream would look easy."""
 _SHARPNESS = 1.0, 1.5, 2.0, 3.0
 _PRIOR_CASES = 8.0
 """Equal weights count as much as about so many answers on which the members differ."""
@@ -41,7 +42,10 @@ class Weights(NamedTuple):
 def weigh(
     features: Floats, labels: Indices, judged: Judged, recipes: list[Recipe], seed: int
 ) -> Weights:
-    """The mixture with the lowest Brier score, pulled towards an even one."""
+    """The mixture with the lowest Brier score, pulled towards an even one.
+
+    `features` and `labels` are in the order in which they were answered.
+    """
     classes, count = judged.probabilities.shape[1], 1 + len(recipes)
     cases, logits = _held_back(features, labels, judged, recipes, seed)
     outcomes = np.eye(classes)[labels[judged.rows[cases]]].T
@@ -66,18 +70,18 @@ def _held_back(
     """Places in `judged`, and each recipe's logits for them: (recipes, classes, places)."""
     classes = judged.probabilities.shape[1]
     foretold = ~np.isnan(judged.probabilities[np.arange(len(judged.rows)), labels[judged.rows]])
-    order = np.random.default_rng(seed).permutation(np.flatnonzero(foretold))
-    size = -(-len(labels) // _FOLDS)
-    cases, logits = [order[:0]], [np.zeros((len(recipes), classes, 0), np.float32)]
-    for start in range(0, len(order), size):
-        fold, kept = order[start : start + size], np.ones(len(labels), bool)
-        kept[judged.rows[fold]] = False
-        # A group whose only answers are held back could not have been foretold.
-        fold = fold[np.isin(labels[judged.rows[fold]], labels[kept])]
-        if len(fold) and len(np.unique(labels[kept])) > 1:
-            members = (recipe(features[kept], labels[kept], classes, seed) for recipe in recipes)
+    size = max(int(len(labels) * _FOLD_SHARE), _LEAST_FOLD)
+    cases, logits = [np.zeros(0, np.int64)], [np.zeros((len(recipes), classes, 0), np.float32)]
+    for end in range(len(labels), size, -size)[:_FOLDS]:
+        fold = np.flatnonzero(foretold & (judged.rows >= end - size) & (judged.rows < end))
+        earlier = labels[: judged.rows[fold].min(initial=end)]
+        fold = fold[np.isin(labels[judged.rows[fold]], earlier)]
+        if len(fold) and len(np.unique(earlier)) > 1:
+            known, held = features[: len(earlier)], features[judged.rows[fold]]
             cases.append(fold)
-            logits.append(np.array([each.logits(features[judged.rows[fold]]) for each in members]))
+            logits.append(
+                np.array([r(known, earlier, classes, seed).logits(held) for r in recipes])
+            )
     return np.concatenate(cases), np.concatenate(logits, 2)
 
 
