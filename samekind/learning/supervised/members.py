@@ -104,7 +104,7 @@ def network(features: Floats, labels: Indices, classes: int, seed: int) -> Membe
 
 
 def forest(features: Floats, labels: Indices, classes: int, seed: int) -> Member:
-    """Extremely randomized trees (Geurts, Ernst and Wehenkel, 2006)."""
+    """Extremely randomized trees."""
     rng, grown, leaders = np.random.default_rng(seed), [], []
     tried = min(int(np.ceil(_TRIED_SHARE * features.shape[1])), _MOST_TRIED)
     rare = np.bincount(labels)[labels] * classes < _TREE_ROWS / 2
