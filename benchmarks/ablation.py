@@ -54,7 +54,7 @@ def _score(rows, truth, ask, seed, **options):
 
 
 def ablation(data):
-    """ARI at 70 pairs and accuracy at 100 labels, and each variant's change with its standard error"""
+    """ARI at 70 pairs and accuracy at 100 labels, with each change and its standard error"""
     cases = [(*load(data, name, ROWS, seed), seed) for name in SETS for seed in range(SEEDS)]
     usual = None
     for name, changes in VARIANTS.items():

@@ -24,6 +24,8 @@ from samekind.errors import InputError, quoted
 from samekind.kinds import KINDS, Kind, Value
 from samekind.options import Options
 
+_NAME = "="
+
 
 @dataclass(frozen=True)
 class Question:
@@ -145,6 +147,15 @@ class PlannedQuestion:
 def question_for(query: PlannedQuestion, records: list[Record]) -> Question:
     ids, fields = zip(*(items.shown(item).values() for item in records), strict=True)
     return Question(query.id, query.kind, ids, fields, query.suggestions, query.conditions)
+
+
+def name_node(name: str) -> str:
+    """What stands for a group's name in an edit, and in the graph of the answers."""
+    return _NAME + fold(name)
+
+
+def is_name(node: str) -> bool:
+    return node.startswith(_NAME)
 
 
 def question_id(keys: tuple[str, ...], occasion: object) -> str:

@@ -4,7 +4,6 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
-from samekind.learning.constraints.links import name_node
 from samekind.learning.fit import Fit
 from samekind.learning.inference import detrended_ridge
 from samekind.learning.inference.distill import Distiller
@@ -20,7 +19,7 @@ from samekind.learning.supervised.trainer import Trainer
 from samekind.model.cascade import Cascade
 from samekind.model.model import Model
 from samekind.options import Options
-from samekind.questions import Answer
+from samekind.questions import Answer, name_node
 
 
 class Modeler:

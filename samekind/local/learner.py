@@ -27,10 +27,7 @@ from samekind.model.model import Model, predictions, required, scored
 from samekind.model.summary import summarize
 from samekind.options import Options
 from samekind.project import Project, id_of
-from samekind.questions import (
-    Question,
-    checked_count,
-)
+from samekind.questions import Question, checked_count
 from samekind.results import answer_log, assignments
 from samekind.results.frames import FrameIndexes
 

@@ -16,10 +16,9 @@ from samekind.data.labels import checked_name, fold
 from samekind.data.tables import ID, KEY, SEQ
 from samekind.errors import ConflictError, NotFoundError, TooLargeError, quoted
 from samekind.kinds import LABEL, MERGE, MOVE, PAIR, Kind
-from samekind.learning.constraints.links import is_name, name_node
 from samekind.limits import REVIEW_ITEMS
 from samekind.options import Options
-from samekind.questions import Answer, PlannedQuestion, question_id
+from samekind.questions import Answer, PlannedQuestion, is_name, name_node, question_id
 from samekind.results import assignments, search
 
 Directory = dict[str, dict[str, Any]]

@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 from samekind.data.labels import fold
 from samekind.kinds import MERGE, MOVE
-from samekind.questions import Answer
+from samekind.questions import Answer, is_name, name_node
 
 EDIT_WEIGHT = 50
 """The weight of an owner's edit, in answers."""
-_NAME = "="
 
 
 class Link(NamedTuple):
@@ -32,14 +31,6 @@ class Link(NamedTuple):
         return self._replace(
             subject=names.get(subject, subject), partner=names.get(partner, partner)
         )
-
-
-def name_node(name: str) -> str:
-    return _NAME + fold(name)
-
-
-def is_name(node: str) -> bool:
-    return node.startswith(_NAME)
 
 
 def stand_in(key: str, position: int) -> str:

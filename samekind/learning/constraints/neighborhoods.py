@@ -14,15 +14,13 @@ from samekind.learning.constraints.links import (
     Edit,
     Link,
     all_links,
-    is_name,
     links_of,
-    name_node,
     origin,
     rule_node,
     stand_in,
 )
 from samekind.learning.constraints.tally import Tally
-from samekind.questions import Answer, PlannedQuestion
+from samekind.questions import Answer, PlannedQuestion, is_name, name_node
 
 
 @dataclass(eq=False)

@@ -34,6 +34,8 @@ _LEAST_ODDS = 0.03
 """Of its likeliest group's. An item that is being placed does not train less likely ones."""
 _MOST_COMPARISONS = 5
 """An item that needs more founds a provisional group."""
+_OUTLYING = 4 * NOVEL
+"""Twice as far as a novel row. A long stream has many of those by chance."""
 _UNEXPLORED_VARIANCE = 0.7
 """Of 1. An answer about a near neighbor leaves less."""
 _RARE_SHARE, _MOST_RARITY = 0.4, 2.5
@@ -203,7 +205,7 @@ class Posterior:
     @cached_property
     def unexplored(self) -> Mask:
         """The rows that were far from the model that rated them, and are far from every answer."""
-        novel = self.space.items[NOVELTY].to_numpy() > NOVEL
+        novel = self.space.items[NOVELTY].to_numpy() > _OUTLYING
         return novel & (self.variance > _UNEXPLORED_VARIANCE)
 
     @cached_property

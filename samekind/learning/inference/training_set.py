@@ -10,11 +10,11 @@ import numpy as np
 from samekind._util.arrays import Floats, Indices, Mask
 from samekind.learning.constraints.false_splits import excused, refusals
 from samekind.learning.constraints.labeler_reliability import USUAL_ERROR_RATE
-from samekind.learning.constraints.links import is_name
 from samekind.learning.constraints.neighborhoods import Neighborhood, Neighborhoods
 from samekind.learning.representation.space import Space
 from samekind.model import hierarchy
 from samekind.options import Options
+from samekind.questions import is_name
 
 CONCLUSIVE_VOTES = 20
 """As many "different" answers as settle the matter for good."""

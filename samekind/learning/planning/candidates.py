@@ -24,7 +24,7 @@ _AUDIT_EVERY = 20
 """One question in so many is about a random item, which keeps the estimated quality honest."""
 _GRID_LEANING = 0.2
 """For a grid, a rating is weighted by this power of the chance that the row is in its group."""
-_EXPLORED, _PER_SURPRISE = 1.5, 2
+_EXPLORED, _PER_SURPRISE = 1.0, 2
 """So many times the root of the questions go to unexplored rows, and more for each surprise."""
 
 

@@ -10,8 +10,8 @@ from samekind import limits
 from samekind.base_queue import NOTE_CHARS
 from samekind.data import items
 from samekind.data.labels import fold
-from samekind.learning.constraints.links import is_name
 from samekind.options import Name
+from samekind.questions import is_name
 from samekind.store import published
 from samekind.store.question_queue import QuestionQueue
 from samekind_service.api.context import AsLabeler, Caller, OpenAsLabeler, credited
