@@ -10,7 +10,8 @@ import httpx
 
 from samekind._util import codec
 from samekind.client.http import Connection
-from samekind.client.remote_project import RemoteProject, cut_off
+from samekind.client.remote_project import RemoteProject as RemoteProject
+from samekind.client.remote_project import cut_off
 from samekind.options import Options
 
 

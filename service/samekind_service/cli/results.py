@@ -6,7 +6,14 @@ import typer
 from typer import Argument, Option
 
 from samekind.errors import SamekindError
-from samekind_service.cli.parameters import Output, ProjectName, SkipDamaged, Token, Url, client_for
+from samekind_service.cli.parameters import (
+    Output,
+    ProjectName,
+    SkipDamaged,
+    Token,
+    Url,
+    client_for,
+)
 
 app = typer.Typer()
 

@@ -3,6 +3,7 @@
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from samekind.interactive.printing import plain_console
+from samekind.interactive.printing import safe as safe
 
 out, err = plain_console(), plain_console(stderr=True)
 
