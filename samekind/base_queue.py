@@ -16,8 +16,14 @@ from samekind.data.tables import ID, KEY
 from samekind.errors import ConflictError, InputError, NotFoundError, quoted
 from samekind.kinds import FLAG
 from samekind.options import Options
-from samekind.questions import Answer, PlannedQuestion, Question, checked_columns, checked_value
-from samekind.results.answer_log import with_statuses
+from samekind.questions import (
+    Answer,
+    PlannedQuestion,
+    Question,
+    checked_columns,
+    checked_value,
+    with_statuses,
+)
 
 Outcome = Literal["counted", "unchanged", "late", "not yours"]
 Entry = tuple[Answer, list[Record] | None]

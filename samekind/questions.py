@@ -261,6 +261,20 @@ def plain_answer(value: Any) -> Any:
     raise InputError(f"{quoted(value)} is no answer: give a bool, a name, ids or shares")
 
 
+def with_statuses(log: Sequence[Answer]) -> list[tuple[Answer, str]]:
+    """Each answer ever given, and whether it is counted, replaced, undone or late."""
+    statuses: dict[int, str] = {}
+    standing: dict[str, int] = {}
+    for index, answer in enumerate(log):
+        if answer.action != "late" and (earlier := standing.pop(answer.query.id, None)) is not None:
+            statuses[earlier] = "undone" if answer.action == "undo" else "replaced"
+        if answer.action == "answer":
+            standing[answer.query.id] = index
+        if answer.action != "undo":
+            statuses[index] = "late" if answer.action == "late" else "counted"
+    return [(log[index], status) for index, status in statuses.items()]
+
+
 def checked_value(kind: str, value: object, options: Options, shown: Sequence[Record]) -> Value:
     """An answer as it is logged, or an error that says what this kind of question takes."""
     value = plain_answer(value)

@@ -104,10 +104,10 @@ class Learner(Project):
         core = self._core
         if self._unobserved:
             model, held = core.model(), core.working_table() if self._rows.has_own_ids else None
-            watched = None if held is None else held[ID].combine_chunks()
+            tracked_ids = None if held is None else held[ID].combine_chunks()
             for table in regrouped(self._unobserved):
                 core.observe(
-                    summarize(scored(table, model, rated=True), self.options.seed, watched)
+                    summarize(scored(table, model, rated=True), self.options.seed, tracked_ids)
                 )
             self._unobserved = []
         if self.options.retention_days is not None:

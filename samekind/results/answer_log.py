@@ -15,7 +15,7 @@ from samekind.data.tables import ID, KEY
 from samekind.errors import InputError, RowError, quoted
 from samekind.kinds import KINDS, LABEL, PAIR, Kind, Value
 from samekind.options import Options
-from samekind.questions import Answer, PlannedQuestion, checked_value, imported_id
+from samekind.questions import Answer, PlannedQuestion, checked_value, imported_id, with_statuses
 
 _VERDICTS = {
     **dict.fromkeys(("same", "true", "yes", "1"), True),
@@ -121,20 +121,6 @@ def _said(cells: list[Any], options: Options, is_log: bool) -> str | None:
         if (label := labels.in_cell(cell, options)) is not None:
             return label
     return None
-
-
-def with_statuses(log: Sequence[Answer]) -> list[tuple[Answer, str]]:
-    """Each answer ever given, and whether it is counted, replaced, undone or late."""
-    statuses: dict[int, str] = {}
-    standing: dict[str, int] = {}
-    for index, answer in enumerate(log):
-        if answer.action != "late" and (earlier := standing.pop(answer.query.id, None)) is not None:
-            statuses[earlier] = "undone" if answer.action == "undo" else "replaced"
-        if answer.action == "answer":
-            standing[answer.query.id] = index
-        if answer.action != "undo":
-            statuses[index] = "late" if answer.action == "late" else "counted"
-    return [(log[index], status) for index, status in statuses.items()]
 
 
 def in_words(answer: Answer, ids: Mapping[str, str]) -> str | None:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from samekind.data.tables import ID
 from samekind.kinds import FLAG
 from samekind.options import Name
+from samekind.questions import with_statuses
 from samekind.results import answer_log
 from samekind.results.assignments import latest_versions
 from samekind.store import published
@@ -57,9 +58,7 @@ def answer_history(
 ) -> dict[str, Any]:
     """The latest answers, of everyone or of one labeler, newest first."""
     queue = QuestionQueue(handle)
-    log = [
-        entry for entry in answer_log.with_statuses(queue.log()) if of in (None, entry[0].labeler)
-    ]
+    log = [entry for entry in with_statuses(queue.log()) if of in (None, entry[0].labeler)]
     latest, notes = log[: -limit - 1 : -1], queue.notes()
     records = queue.records(list({key for answer, _ in latest for key in answer.query.keys}))
     ids = {key: record[ID] for key, record in records.items()}
