@@ -5,7 +5,7 @@ import socket
 import msgpack
 import numpy as np
 import pytest
-from support import answer, blobs
+from support import answer, blobs, eventually
 
 from samekind import Client, ConflictError, UnauthorizedError, UnavailableError, limits
 from samekind.client.batching import overlapped
@@ -133,3 +133,16 @@ def test_a_server_that_is_gone_is_reported():
         client = Client(f"http://127.0.0.1:{reserved.getsockname()[1]}", "t", timeout=0.2)
         with pytest.raises(UnavailableError, match="samekind serve"):
             client.projects()
+
+
+def test_a_sweep_for_a_sought_group_shows_in_the_status_and_the_metrics(server, name):
+    points, truth = blobs(20_000)
+    project = server.client().create_project(name, ask="label")
+    project.add(points)
+    project.import_answers([{"id": str(n), "label": truth[str(n)]} for n in range(12)])
+    assert '"seek": "kind 1"' in server.run("configure", name, "seek=kind 1").stdout
+    project.ask()
+    eventually(lambda: project.status()["sweep"] == {"share": 1, "answers": 12})
+    assert "100% at 12" in server.run("status", name).stdout
+    with server.http() as http:
+        assert f'samekind_sweep_share{{project="{name}"}} 1.0' in http.get("/metrics").text
