@@ -132,7 +132,11 @@ def scaling(_):
         scans, took = _scans(server), {}
         for count in (2, 1):
             _scale(count)
+            scorers = _processes(server, "ray::Scorer")
+            before = [_cpu([scorer]) for scorer in scorers] if count == 2 else []
             took[count] = min(_sweep(project, scans) for _ in range(2))
+            for scorer, start in zip(scorers, before, strict=False):
+                print(f"one of two scorers: {(_cpu([scorer]) - start) / 2:.2f} s of CPU a sweep")
         print(f"one {took[1]:.2f} s, two {took[2]:.2f} s: {took[1] / took[2]:.2f} times as fast")
 
 
