@@ -88,10 +88,15 @@ def _scans(server):
 
 def _sweep(project, scans):
     """The seconds from handing a sweep to the scorers until the learner has its shortlist."""
-    project.configure(seek=next(_SOUGHT))
-    project.ask()
-    assert any(scans() for _ in attempts(30))
-    return seconds(lambda: any(not scans() for _ in attempts(100)))
+    with ThreadPoolExecutor(1) as pool:  # Beside the clock, since a sweep may begin at either.
+        pool.submit(lambda: (project.configure(seek=next(_SOUGHT)), project.ask()))
+        assert any(scans() for _ in attempts(30))
+        start = time.perf_counter()
+        while scans():
+            time.sleep(0.005)
+        took = time.perf_counter() - start
+    project.model()  # So that the refresh does not run into the next sweep.
+    return took
 
 
 def _scale(count):
@@ -130,6 +135,7 @@ def scaling(_):
     with service() as server:
         project, _ = _filled(ROWS // 2, 5000)
         scans, took = _scans(server), {}
+        _sweep(project, scans)  # The first reads from the disk.
         for count in (2, 1):
             _scale(count)
             scorers = _processes(server, "ray::Scorer")
