@@ -8,7 +8,7 @@ from harness import answer, load, main
 
 from samekind import Learner
 from samekind.learning.clusterers import ensemble, members
-from samekind.learning.representation import feature_relevance, graph_kernel, metric
+from samekind.learning.representation import feature_relevance, metric
 from samekind.learning.strategies import auto
 from samekind.simulation import score
 
@@ -40,7 +40,6 @@ VARIANTS = {
     "no balance": {(ensemble, "BALANCE_PRIOR"): (0, 1e-3)},
     "no whitening": {(metric, "_ROUNDS"): 0},
     "no column relevance": {(feature_relevance, "_LEAST"): 1},
-    "no Laplace kernel": {(graph_kernel, "_LAPLACE_SHARE"): 1e-3},
     "no variance reduction": {(auto, "_OWN_SHARE"): 1e6},
     "no batch diversity": {"batch": "top-k"},
 }

@@ -49,7 +49,7 @@ class Modeler:
         neighborhoods, training = self._pool.neighborhoods, clustered.training
         # Whoever names another clusterer wants that method's own results.
         if options.clusterer == "ensemble":
-            self.trainer.advance(clustered, len(self._pool.answered), can_wait)
+            self.trainer.advance(clustered, len(self._pool.answered), can_wait, bool(options.seek))
         group = options.seek and neighborhoods.by_node.get(name_node(options.seek))
         sought = training.index_of.get(group) if group else None
         context = StrategyContext(self.trainer.joined(clustered), options.seed, self.memory)

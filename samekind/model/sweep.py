@@ -15,7 +15,7 @@ from samekind.data.tables import EMBEDDING, ID, NOVELTY, RATING, SEQ
 from samekind.model.model import Model
 from samekind.model.summary import WORKING_SET_ROWS, lowest, sample_priority
 
-BEST_RATED, MOST_NOVEL = 1024, 256
+BEST_RATED, MOST_NOVEL = 256, 128
 """The length of a shortlist. With a fair sample and the answers, it fills the working set."""
 _STRATUM, _FINGERPRINT = "__stratum", "__fingerprint"
 _FIRST_ROWS, _MOST_ROWS = 1 << 13, 1 << 17

@@ -18,7 +18,7 @@ def test_entropy_is_finite_and_ranks_correctly_with_a_zero_probability():
 
 def test_updating_the_regression_equals_fitting_it_afresh():
     rng = np.random.default_rng(0)
-    kernel = graph_kernel(blobs(200)[0])
+    kernel = graph_kernel(blobs(200)[0], np.ones(200))
     targets = rng.random((200, 3), np.float32)
     stepwise, afresh = (GaussianProcess(kernel, np.random.default_rng(1)) for _ in range(2))
     for step in range(20):

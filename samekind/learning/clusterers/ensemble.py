@@ -60,7 +60,7 @@ class Ensemble:
         self._unweighed = 0
 
     def reset(self, space: Space, process: GaussianProcess) -> None:
-        self._keys = space.keys
+        self._keys, self._counted = space.keys, space.fair_rows[::_BALANCE_STEP]
         self._members: list[Member] = [kind(self._setup, space, process) for kind in self._kinds]
         self._latest: tuple[tuple[str, ...], Floats, Floats] | None = None
 
@@ -75,7 +75,7 @@ class Ensemble:
             scores[place] = member.scores(training, targets, answers)
         weights = self.weights.astype(np.float32)
         logits = np.tensordot(weights[:-1], scores, 1)
-        balance = -np.log(softmax(logits[:, ::_BALANCE_STEP], 0).sum(1) + 1)
+        balance = -np.log(softmax(logits[:, self._counted], 0).sum(1) + 1)
         logits += weights[-1] * balance[:, None]
         self._latest = tuple(group.members[0] for group in training.groups), scores, balance
         return softmax(logits, 0).T

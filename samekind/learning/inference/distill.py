@@ -173,7 +173,8 @@ class Distiller:
         )  # A group of one cannot be left out.
         sharpness, steepness = _weigh(terms[fair], wanted[fair])
         chosen = (sharpness * terms[:, 0] + steepness * terms[:, 1]).argmax(1)
-        loss = float((wanted.max(1) - wanted[own[0], chosen]).mean())
+        losses = wanted.max(1) - wanted[own[0], chosen]
+        loss = float(np.average(losses, weights=np.maximum(self.space.weights[rows], 1)))
         return _Trial(
             basis, remainder, prototypes[kept], starts, radius, sharpness, steepness, loss
         )

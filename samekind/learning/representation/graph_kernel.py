@@ -4,7 +4,6 @@ import numpy as np
 from scipy import sparse
 
 from samekind._util.arrays import Floats
-from samekind._util.linalg import squared_distances
 from samekind.learning.representation.neighbors import nearest
 
 NEIGHBORS = 10
@@ -15,11 +14,6 @@ _LEAST_REACH = 0.05
 """Of the mean, added to each row's own length scale, which is zero among copies."""
 _DAMPING = 1.1
 """The nearer to 1, the further an answer spreads along the graph."""
-_LAPLACE_SHARE = 0.2
-_SAMPLE_ROWS = 500
-"""Enough to find the typical distance."""
-_FARTHEST = 20
-"""In typical distances. Further out, the kernel would reach subnormal numbers."""
 
 
 def _invert_upper(matrix: Floats) -> None:
@@ -40,11 +34,11 @@ def _invert_upper(matrix: Floats) -> None:
     np.negative(matrix, out=matrix)
 
 
-def graph_kernel(points: Floats) -> Floats:
+def graph_kernel(points: Floats, masses: Floats) -> Floats:
     """How alike two items are along the neighbor graph: (n, n) float32 with a unit diagonal.
 
-    With S the normalized affinities of the graph, this is (1.1 I - S)^-2, mixed 4:1 with a
-    Laplace kernel, which still ranks items that the graph does not connect.
+    With S the normalized affinities of the graph, this is (1.1 I - S)^-2. `masses` says how much
+    each row counts, or rows kept for lying on a boundary would bridge the gaps between groups.
     """
     size = len(points)
     if size < 2:
@@ -53,6 +47,7 @@ def graph_kernel(points: Floats) -> Floats:
     reach = np.sqrt(distances.max(1))
     reach += _LEAST_REACH * reach.mean() + 1e-6
     affinities = np.exp(-2 * distances / (reach[:, None] * reach[neighbors])) + 1e-6
+    affinities *= masses[:, None] * masses[neighbors]
     starts = np.arange(size + 1) * neighbors.shape[1]
     graph = sparse.csr_array((affinities.ravel(), neighbors.ravel(), starts), (size, size))
     graph = graph + graph.T
@@ -62,15 +57,11 @@ def graph_kernel(points: Floats) -> Floats:
     kernel = (root @ root).astype(np.float32).toarray(order="C")
     kernel -= np.float32(1e-10)
     _invert_upper(kernel)
-    unit = np.sqrt((1 - _LAPLACE_SHARE) / kernel.diagonal())
-    some = points[:: size // _SAMPLE_ROWS + 1]
-    typical = np.sqrt(np.median(squared_distances(some, some))) + 1e-6
+    unit = np.sqrt(1 / kernel.diagonal())
     for start in range(0, size, _TILE):
         tile = slice(start, start + _TILE)
         part = kernel[tile, start:]
         part *= unit[tile, None] * unit[start:]
-        apart = np.sqrt(squared_distances(points[tile], points[start:])) / typical
-        part += _LAPLACE_SHARE * np.exp(-np.minimum(apart, _FARTHEST))
         kernel[start + _TILE :, tile] = part[:, _TILE:].T
     np.fill_diagonal(kernel, 1)
     return kernel

@@ -21,6 +21,9 @@ from samekind.learning.representation.metric import local_whitening, principal_a
 
 T = TypeVar("T")
 _WIDTH, _EMBEDDING_WIDTH = 64, 128
+_UNSAMPLED_MASS = 0.1
+"""In the graph, of a row that was not drawn by lot."""
+_FEWEST_FAIR_ROWS = 512
 
 
 @dataclass(frozen=True)
@@ -71,8 +74,9 @@ class Space:
         else:
             if featurizer.pixel_columns():
                 scales *= relevance(values, groups)
+            fair = _fair_rows(weights)
             # Whitening undoes much of a weight, so it is applied again afterwards.
-            metric = scales[:, None] ** 2 * local_whitening(values * scales)
+            metric = scales[:, None] ** 2 * local_whitening((values * scales)[fair])
             points = values @ metric
         return cls(
             items=items,
@@ -88,12 +92,16 @@ class Space:
             metric=metric,
             points=points,
             spherical=spherical,
-            kernel=graph_kernel(points),
+            kernel=graph_kernel(points, np.where(weights > 0, 1, _UNSAMPLED_MASS)),
         )
 
     @cached_property
     def sampled(self) -> Mask:
         return self.weights > 0
+
+    @cached_property
+    def fair_rows(self) -> Indices:
+        return _fair_rows(self.weights)
 
     @cached_property
     def holds_all(self) -> bool:
@@ -127,3 +135,9 @@ class Space:
     @cached_property
     def row_of(self) -> dict[str, int]:
         return {key: row for row, key in enumerate(self.keys)}
+
+
+def _fair_rows(weights: Floats) -> Indices:
+    """The sample, which shows the stream as it is. Once answers have used that up, all rows."""
+    sample = np.flatnonzero(weights)
+    return sample if len(sample) >= _FEWEST_FAIR_ROWS else np.arange(len(weights))

@@ -83,7 +83,7 @@ class Trainer:
         self.trained = self._coming = self._applied = None
         self._changes, self._answers = len(self._answered), 0
 
-    def advance(self, posterior: Posterior, answers: int, can_wait: bool) -> None:
+    def advance(self, posterior: Posterior, answers: int, can_wait: bool, seeks: bool) -> None:
         """Take a finished training, and start another if one is due.
 
         `can_wait` is False where nobody should be held up, however stale the classifier is.
@@ -94,7 +94,7 @@ class Trainer:
         if self._coming is not None and self._coming.done():
             self.trained, self._coming = self._coming.result(), None
         due = self._changes >= max(_LEAST_CHANGES, _CHANGED_SHARE * self._answers)
-        if not due or not (self.trained or _is_worth_it(posterior, answers)):
+        if not due or not (self.trained or seeks or _is_worth_it(posterior, answers)):
             return
         waits = self._background is None or (
             can_wait and self._changes > _STALE_SHARE * self._answers
