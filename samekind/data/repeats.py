@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from samekind._util.arrays import Indices, Mask
 from samekind.data import typed
 from samekind.data.arrow_types import as_text
+from samekind.errors import InputError, quoted
 
 _BUCKETS = 64
 """One is in memory at a time: under half a byte for each row of the file."""
@@ -73,6 +74,22 @@ class Ledger(ExitStack):
         for earlier, _ in self._successions():
             mask[earlier["row"]] = True
         return mask
+
+
+def count_items(table: pa.Table, column: str) -> int:
+    """How many ids one table has. Differing rows under one id are refused."""
+    if column not in table.column_names:
+        return len(table)
+    with Ledger() as ledger:
+        ledger.note(table[column], table)
+        if (conflict := ledger.first_conflict()) is not None:
+            raise conflict_error(conflict, column, as_text(table[column])[conflict[0]].as_py())
+        return ledger.distinct()
+
+
+def conflict_error(rows: tuple[int, int], column: str, item: str, advice: str = "") -> InputError:
+    cause = f"rows {rows[0] + 1} and {rows[1] + 1} differ, but {column!r} is {quoted(item)} in both"
+    return InputError(cause + advice)
 
 
 def _mixed(values: Hashes) -> Hashes:

@@ -133,7 +133,7 @@ class Core:
             clustered = last.clustered
         else:
             return last
-        can_wait = not self.refresher.serves_a_team
+        can_wait = not self.refresher.must_not_block
         self._fit = self.modeler.fit(self._revision, clustered, self.options, can_wait)
         return self._fit
 
@@ -193,7 +193,7 @@ class Core:
         if not count or self.is_good_enough():
             return []
         questions = self._planned(count, pending)
-        enough = 1 if self.refresher.serves_a_team else count
+        enough = 1 if self.refresher.must_not_block else count
         if len(questions) < enough and self.refresher.has_more:
             self.refresher.demand()
             questions = self._planned(count, pending)

@@ -34,7 +34,8 @@ class Counts(NamedTuple):
 class Refresher:
     """Goes by counts alone, so that the cost per item and per answer stays flat.
 
-    With `background`, a large team goes on with the old working set while the next is prepared.
+    With `background`, a large team, or anyone on a long stream, goes on with the old working set
+    while the next is prepared.
     """
 
     def __init__(self, background: Executor | None) -> None:
@@ -42,6 +43,8 @@ class Refresher:
         """The labelers or open questions, whichever are more."""
         self.idle = False
         """Set while nobody asks or answers. The growth of the stream then brings no refresh."""
+        self.is_stream_long = False
+        """Set where sweeps take so long that their refreshes come at any moment."""
         self._background = background
         self._coming: Future[Prepared] | None = None
         self._coming_keys: set[str] = set()
@@ -50,8 +53,8 @@ class Refresher:
         self._arrived = self._novel = 0
 
     @property
-    def serves_a_team(self) -> bool:
-        return self._background is not None and self.team >= LARGE_TEAM
+    def must_not_block(self) -> bool:
+        return self._background is not None and (self.team >= LARGE_TEAM or self.is_stream_long)
 
     @property
     def is_under_way(self) -> bool:
@@ -119,7 +122,7 @@ class Refresher:
     ) -> Prepared | None:
         """The result, or None if it is being prepared in the background."""
         # Questions from a working set much smaller than the next would be about a mere prefix.
-        can_wait = 2 * old_rows > len(keys) and self.serves_a_team and not self._demanded
+        can_wait = 2 * old_rows > len(keys) and self.must_not_block and not self._demanded
         self._last, self._arrived, self._novel = now, 0, 0
         self._coming, self._demanded, self._has_shortlist = None, False, False
         if not (can_wait and self._background):
@@ -128,8 +131,8 @@ class Refresher:
         return None
 
     def finished(self) -> Prepared | None:
-        """What the background has prepared. Only a large team does not wait for it."""
-        if self._coming is None or (self.serves_a_team and not self._coming.done()):
+        """What the background has prepared."""
+        if self._coming is None or (self.must_not_block and not self._coming.done()):
             return None
         coming, self._coming = self._coming, None
         return coming.result()

@@ -15,8 +15,10 @@ from samekind.data.tables import EMBEDDING, ID, NOVELTY, RATING, SEQ
 from samekind.model.model import Model
 from samekind.model.summary import WORKING_SET_ROWS, lowest, sample_priority
 
-BEST_RATED, MOST_NOVEL = 256, 128
-"""The length of a shortlist. With a fair sample and the answers, it fills the working set."""
+_BEST_RATED, _MOST_NOVEL = 256, 128
+"""The length of a shortlist. A longer one would crowd the fair sample out of the working set."""
+_BEST_RATED_IF_RARE = 1024
+"""The sample has hardly any row of a rare group, so all that is learned of it comes from here."""
 _STRATUM, _FINGERPRINT = "__stratum", "__fingerprint"
 _FIRST_ROWS, _MOST_ROWS = 1 << 13, 1 << 17
 """Rows are rated in runs that double, since all of the first ones are good enough to look at."""
@@ -67,7 +69,7 @@ class Sweep:
         )
         keep = np.zeros(len(shortlist), bool)
         keep[rows[_ranks(strata, ratings) < self._quota]] = True
-        keep[rows[lowest(-novelty, MOST_NOVEL)]] = True
+        keep[rows[lowest(-novelty, _MOST_NOVEL)]] = True
         return keep
 
     @property
@@ -78,7 +80,8 @@ class Sweep:
 
     @property
     def _quota(self) -> int:
-        return max(BEST_RATED // self._strata, 1)
+        length = _BEST_RATED_IF_RARE if (self.model.rarity > 1).any() else _BEST_RATED
+        return max(length // self._strata, 1)
 
     def _contenders(self, batch: pa.Table, held: pa.Table | None) -> pa.Table | None:
         """The rows that beat the list so far, and that nobody has answered, nor a copy."""
@@ -109,7 +112,7 @@ class Sweep:
         strata, ratings, novelty = (held[n].to_numpy()[chosen] for n in (_STRATUM, RATING, NOVELTY))
         last = _ranks(strata, ratings) == self._quota - 1
         bars[strata[last]] = ratings[last]
-        return bars, np.sort(novelty)[-MOST_NOVEL] if len(novelty) >= MOST_NOVEL else -np.inf
+        return bars, np.sort(novelty)[-_MOST_NOVEL] if len(novelty) >= _MOST_NOVEL else -np.inf
 
     def to_bytes(self) -> bytes:
         stored: dict[str, Any] = {

@@ -100,6 +100,9 @@ class Editor(ABC):
     def find(self, wanted: search.Filter, cursor: int, limit: int) -> pa.Table | None:
         if wanted.group is not None:
             wanted = wanted.model_copy(update={"group": self._spelled(wanted.group)})
+        return self._first_matches(wanted, cursor, limit)
+
+    def _first_matches(self, wanted: search.Filter, cursor: int, limit: int) -> pa.Table | None:
         return search.find(self._results, self._standing(cursor), wanted, limit)
 
     def matches(self, wanted: search.Filter, limit: int | None) -> Iterator[pa.Table]:

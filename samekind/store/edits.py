@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
-from samekind.results import assignments
+from samekind.results import assignments, search
 from samekind.results.editor import Editor
-from samekind.store import published
+from samekind.store import exports, published
 from samekind.store.archive import Archive
 from samekind.store.projects import ProjectStore
 from samekind.store.question_queue import QuestionQueue
@@ -33,6 +33,9 @@ class StoreEditor(Editor):
 
     def _standing(self, start: int) -> Iterable[pa.Table]:
         return published.standing_items(self._project, self._state, start)
+
+    def _first_matches(self, wanted: search.Filter, cursor: int, limit: int) -> pa.Table | None:
+        return exports.find(self._project, self._state, wanted, cursor, limit, self._seconds)
 
     def _latest(self, ids: Sequence[str]) -> pa.Table | None:
         return assignments.latest_versions(Archive(self._project).read(), ids)

@@ -96,7 +96,8 @@ class ShardLease:
     shards: dict[bytes, bytes]
 
     def items(self) -> pa.Table:
-        parts = list(map(codec.table_from_bytes, self.shards.values()))
+        # Format 1 admitted types that no segment can hold, and its backlog may still have them.
+        parts = [tables.to_table(codec.table_from_bytes(each)) for each in self.shards.values()]
         firsts = [int(shard.partition(b"-")[0]) for shard in self.shards]
         # Shards in a row are numbered together, unless only some of them came with ids.
         runs: list[tuple[int, list[pa.Table]]] = []

@@ -65,3 +65,13 @@ def test_rows_of_a_source_are_neither_doubled_nor_skipped(addresses):
             send("e", offset)
     assert shards.runs_of(project, "file") == [{"first": 0, "count": 4}]
     assert project.redis.hlen(project.key("payloads")) == 2
+
+
+def test_an_upload_with_differing_rows_under_one_id_is_refused(server, name):
+    project = server.client().create_project(name, id_column="user")
+    with server.http() as http:
+        path = f"/v1/projects/{name}/items?unique_ids=true"
+        refused = http.post(path, content="user,x\na,1\nb,2\na,3\n")
+        assert "rows 1 and 3 differ, but 'user' is 'a' in both" in refused.json()["error"]
+        assert http.post(path, content="user,x\na,1\nb,2\na,1\n").json()["count"] == 2
+    assert len(project.assignments()) == 2

@@ -16,7 +16,7 @@ from samekind.store.freshness import Plan, Progress, Publication
 from samekind.store.learner_store import LearnerStore, PendingWork
 from samekind.store.projects import ProjectStore
 from samekind.store.question_queue import QuestionQueue
-from samekind_workers.sweep_runner import SweepRunner
+from samekind_workers.sweep_runner import SHORT_ROWS, SweepRunner
 
 _SPARE_QUESTIONS, _MOST_SPARE = 3, 320
 _SMALL_TEAM, _SPARE_EACH = 8, 7
@@ -139,6 +139,7 @@ class ProjectRunner:
         if last and last.progress == self._read and (last.is_exhausted or work.ready >= demand):
             return True
         core.refresher.team = team = max(len(work.open), work.labelers)
+        core.refresher.is_stream_long = bool(work.labelers) and work.state["scored"] > SHORT_ROWS
         is_unhurried = team >= LARGE_TEAM or (core.refresher.idle and work.state["backlog_bytes"])
         is_configured = last and last.progress.revision == self._read.revision
         lasts = is_unhurried and is_configured and 2 * work.ready > max(self._wanted, demand)

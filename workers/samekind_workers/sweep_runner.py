@@ -16,7 +16,7 @@ from samekind.store.projects import ProjectStore, State
 _PARTIAL_SECONDS, _NEEDED_PARTIAL_SECONDS = 30.0, 3.0
 """A long sweep's finds are taken this often, or sooner if the questions have run out. Each time
 costs a refresh."""
-_SHORT_ROWS, _OUTRUN_ANSWERS = 2_000_000, 5
+SHORT_ROWS, _OUTRUN_ANSWERS = 2_000_000, 5
 """A sweep of so many rows takes about a second. Labelers who give so many answers in that time are
 programs, and would spend a small budget before it ends, so they wait for it."""
 
@@ -56,7 +56,7 @@ class SweepRunner:
             self._run = _Run(
                 sweep,
                 began=int(time.time() * 1000),
-                awaited_from=log + _OUTRUN_ANSWERS if state["scored"] <= _SHORT_ROWS else 0,
+                awaited_from=log + _OUTRUN_ANSWERS if state["scored"] <= SHORT_ROWS else 0,
                 end=state["archived_to"],
                 taken_at=time.monotonic(),
             )

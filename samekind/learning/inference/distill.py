@@ -140,6 +140,10 @@ class Distiller:
         )
         # Novel rows that nobody has been asked about must stay novel, or the next sweep drops them.
         familiar = np.bincount(owner, ~posterior.unexplored) > 0
+        # Nor may an odd row that fell in the sample by chance stand for its like.
+        familiar &= (
+            (sizes > 1) | self.space.holds_all | (np.bincount(owner, ~posterior.is_remote) > 0)
+        )
         kept = ~(stray & design.pruned) & (familiar | (sizes == largest[group_of]))
         starts = np.searchsorted(group_of[kept], np.arange(groups + 1))
         basis = np.eye(points.shape[1], dtype=np.float32)

@@ -206,7 +206,12 @@ class Posterior:
     def unexplored(self) -> Mask:
         """The rows that were far from the model that rated them, and are far from every answer."""
         novel = self.space.items[NOVELTY].to_numpy() > _OUTLYING
-        return novel & (self.variance > _UNEXPLORED_VARIANCE)
+        return novel & self.is_remote
+
+    @cached_property
+    def is_remote(self) -> Mask:
+        """The rows that are far from every answer."""
+        return self.variance > _UNEXPLORED_VARIANCE
 
     @cached_property
     def current(self) -> Mask:

@@ -21,7 +21,7 @@ from samekind.learning.representation.metric import local_whitening, principal_a
 
 T = TypeVar("T")
 _WIDTH, _EMBEDDING_WIDTH = 64, 128
-_UNSAMPLED_MASS = 0.1
+_UNSAMPLED_MASS = 0.02
 """In the graph, of a row that was not drawn by lot."""
 _FEWEST_FAIR_ROWS = 512
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -10,7 +11,7 @@ from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
-from sklearn.tree import ExtraTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from samekind._util.arrays import Floats, Indices
 from samekind._util.linalg import squared_distances, unit_rows
@@ -24,7 +25,7 @@ Recipe = Callable[[Floats, Indices, int, int], Member]
 _ABSENT = -30.0
 """The logit of a class that had no row."""
 _INVERSE_PENALTY = 1.0
-_LINEAR_STEPS = 100
+_LINEAR_STEPS, _TOLERANCE = 100, 1e-3
 
 _NETWORK_ROWS = 400
 """With fewer answers a network is no better than the others, and takes longer than all of them."""
@@ -40,9 +41,10 @@ _TREE_ROWS, _FOREST_NODES = 20_000, 600_000
 """Each tree has its own sample of so many rows, and trees are added until there are so many nodes,
 which bounds the time and the model's size."""
 
-_CENTERS, _KERNEL_TILE = 2048, 4096
+_CENTERS, _KERNEL_TILE, _WIDTH_ROWS = 2048, 4096, 128
 _WIDTH, _RIDGE = 0.67, 0.1
 """Of the median squared distance; and the penalty, where a row's likeness to itself is 1."""
+_JITTER = 1e-3
 _KERNEL_SHARPNESS = 10.0
 """Turns the regression's scores, which run from about 0 to 1, into logits."""
 
@@ -51,7 +53,7 @@ def recipes(featurizer: Featurizer, rows: int) -> list[Recipe]:
     """Trees split on one value at a time, which suits a table's columns but not an embedding's."""
     if featurizer.has_embedding:
         return [logistic_regression, kernel_machine]
-    return [logistic_regression, forest, *([network] if rows >= _NETWORK_ROWS else [])]
+    return [logistic_regression, extra_trees, *([network] if rows >= _NETWORK_ROWS else [])]
 
 
 @contextmanager
@@ -79,7 +81,7 @@ def _last_layer(
 
 def logistic_regression(features: Floats, labels: Indices, classes: int, seed: int) -> Member:
     with _quietly():
-        fitted = LogisticRegression(C=_INVERSE_PENALTY, max_iter=_LINEAR_STEPS, tol=1e-3)
+        fitted = LogisticRegression(C=_INVERSE_PENALTY, max_iter=_LINEAR_STEPS, tol=_TOLERANCE)
         fitted.fit(features, labels)
     weights, biases = _last_layer(fitted.coef_, fitted.intercept_, fitted.classes_, classes)
     return Network([weights], [biases])
@@ -103,16 +105,32 @@ def network(features: Floats, labels: Indices, classes: int, seed: int) -> Membe
     return Network([fitted.coefs_[0].T.copy(), weights], [fitted.intercepts_[0], biases])
 
 
-def forest(features: Floats, labels: Indices, classes: int, seed: int) -> Member:
-    """Extremely randomized trees."""
-    rng, grown, leaders = np.random.default_rng(seed), [], []
+def extra_trees(features: Floats, labels: Indices, classes: int, seed: int) -> Member:
+    """Extremely randomized trees, whose boundaries are smooth."""
     tried = min(int(np.ceil(_TRIED_SHARE * features.shape[1])), _MOST_TRIED)
+    return _forest(ExtraTreeClassifier(max_features=tried), False, features, labels, classes, seed)
+
+
+def random_forest(features: Floats, labels: Indices, classes: int, seed: int) -> Member:
+    """Its trees agree only deep inside a group, so their votes rank the likeliest rows well."""
+    tree = DecisionTreeClassifier(max_features="sqrt")
+    return _forest(tree, True, features, labels, classes, seed)
+
+
+def _forest(
+    tree: Any, bootstraps: bool, features: Floats, labels: Indices, classes: int, seed: int
+) -> Member:
+    rng, grown, leaders = np.random.default_rng(seed), [], []
     rare = np.bincount(labels)[labels] * classes < _TREE_ROWS / 2
     for _ in range(np.clip(len(labels) // _ROWS_PER_TREE, _FEW_TREES, _TREES)):
         bag = rare | (rng.random(len(labels)) * len(labels) < _TREE_ROWS)
         # A rare group is in every sample, so its rows weigh as little as the others are likely.
         weights = np.where(rare[bag], min(_TREE_ROWS / len(labels), 1), 1)
-        tree = ExtraTreeClassifier(max_features=tried, random_state=int(rng.integers(2**31)))
+        if bootstraps:
+            weights = weights * rng.multinomial(
+                len(weights), np.full(len(weights), 1 / len(weights))
+            )
+        tree.random_state = int(rng.integers(2**31))
         with _quietly():
             tree.fit(features[bag], labels[bag], weights, check_input=False)
         grown.append(tree.tree_)
@@ -126,7 +144,7 @@ def kernel_machine(features: Floats, labels: Indices, classes: int, seed: int) -
     """Kernel ridge regression on every row, through a sample of them as centers (Nyström)."""
     points = unit_rows(features)
     centers = points[np.random.default_rng(seed).permutation(len(points))[:_CENTERS]]
-    width = _WIDTH * float(np.median(squared_distances(centers[:_HIDDEN], centers))) + 1e-6
+    width = _WIDTH * float(np.median(squared_distances(centers[:_WIDTH_ROWS], centers))) + 1e-6
     gram = _RIDGE * gaussian_kernel(centers, centers, width).astype(np.float64)
     sums = np.zeros((len(centers), classes))
     for start in range(0, len(points), _KERNEL_TILE):
@@ -134,6 +152,6 @@ def kernel_machine(features: Floats, labels: Indices, classes: int, seed: int) -
         kernel = gaussian_kernel(centers, points[tile], width).astype(np.float64)
         gram += kernel @ kernel.T
         sums += kernel @ (labels[tile, None] == np.arange(classes))
-    gram[np.diag_indices_from(gram)] += _RIDGE**3  # Copies among the centers make it singular.
+    gram[np.diag_indices_from(gram)] += _JITTER  # Copies among the centers make it singular.
     weights = linalg.cho_solve(linalg.cho_factor(gram), sums)
     return KernelMachine(centers, width, (_KERNEL_SHARPNESS * weights.T).astype(np.float32))

@@ -14,7 +14,7 @@ from samekind.learning.answered import AnsweredItems
 from samekind.learning.inference.forecasts import Forecasts
 from samekind.learning.inference.posterior import CONFIDENCE_POWER, Posterior, temper
 from samekind.learning.representation.space import Space
-from samekind.learning.supervised.members import recipes
+from samekind.learning.supervised.members import Recipe, logistic_regression, random_forest, recipes
 from samekind.learning.supervised.weighing import Judged, Weights, weigh
 from samekind.model.classifier import Classifier, pooled
 
@@ -26,8 +26,9 @@ _LEAST_CHANGES, _CHANGED_SHARE = 10, 0.1
 for each answer stays flat."""
 _STALE_SHARE = 0.25
 """With more new answers than this share, as after an import, results wait for the training."""
-_REWEIGH_GROWTH = 1.5
-"""The weights take several trainings to find, so they last until the answers grow by this."""
+_SEEKING_RECIPES: list[Recipe] = [logistic_regression, random_forest]
+_SEEKING_WEIGHTS = Weights(0, np.array([0.05, 0.15, 0.8]), np.ones(2))
+"""Answers about only the likeliest items cannot show how to weigh, and only ranking matters."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class Trainer:
         self._forecasts = forecasts
         self._coming: Future[Trained | None] | None = None
         self._changes = self._answers = self._concept = 0
+        self._seeks = False
         self._applied: tuple[Trained, Space, Floats] | None = None
 
     @property
@@ -91,6 +93,8 @@ class Trainer:
         if posterior.change != self._concept:
             self._concept = posterior.change
             self.forget()
+        if seeks != self._seeks:
+            self._seeks, self._changes = seeks, self._changes + answers
         if self._coming is not None and self._coming.done():
             self.trained, self._coming = self._coming.result(), None
         due = self._changes >= max(_LEAST_CHANGES, _CHANGED_SHARE * self._answers)
@@ -117,7 +121,8 @@ class Trainer:
         table = items.completed(self._answered.table(keys), featurizer.schema)
         numbers = [group.number or 0 for group in training.groups]
         forecasts = self._forecasts.under(training)
-        earlier = self.trained and self.trained.weights
+        seeks = self._seeks
+        earlier = self.trained.weights if self.trained else None
 
         def train() -> Trained | None:
             current = table[SEQ].to_numpy() >= posterior.change
@@ -125,9 +130,12 @@ class Trainer:
             if len(np.unique(labels)) < 2:
                 return None
             features = np.ascontiguousarray(featurizer.transform(table.filter(current)))
-            wanted, weights = recipes(featurizer, len(labels)), earlier
-            fits = weights and len(weights.values) == 1 + len(wanted)
-            if not (weights and fits and len(labels) < _REWEIGH_GROWTH * weights.answers):
+            wanted = recipes(featurizer, len(labels))
+            if seeks and not featurizer.has_embedding:
+                wanted, weights = _SEEKING_RECIPES, _SEEKING_WEIGHTS
+            elif earlier is not None and earlier.last_for(len(labels), len(wanted)):
+                weights = earlier
+            else:
                 used = compress(keys, current)
                 found = {row: forecasts[key] for row, key in enumerate(used) if key in forecasts}
                 lines = np.array(list(found.values())).reshape(-1, len(numbers))

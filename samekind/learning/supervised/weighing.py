@@ -19,6 +19,8 @@ _PRIOR_CASES = 8.0
 _LEAST_WEIGHT = 0.1
 """A member with less is not worth its time."""
 _SUM_TO_ONE = 1e3
+_REWEIGH_GROWTH = 1.5
+"""Weights take several trainings to find, so they last until the answers grow by this."""
 
 
 class Judged(NamedTuple):
@@ -37,6 +39,9 @@ class Weights(NamedTuple):
     """The clusterer's, then each recipe's."""
     sharpness: Floats
     """Each recipe's."""
+
+    def last_for(self, answers: int, recipes: int) -> bool:
+        return answers < _REWEIGH_GROWTH * self.answers and recipes == len(self.sharpness)
 
 
 def weigh(

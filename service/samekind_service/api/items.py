@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from samekind._util import codec
 from samekind.client.http import ARROW
-from samekind.data import tables
+from samekind.data import repeats, tables
 from samekind.data.schema import checked_ids
 from samekind.data.tables import CONFIDENCE, GROUP, ID, SEQ
 from samekind.errors import RowError, UnavailableError
@@ -40,16 +40,20 @@ def add_items(
     samekind_after: Annotated[str, Header(description="The key of a batch to follow")] = "",
     source: Annotated[str, Query(max_length=1000, description="A lasting key, as of a file")] = "",
     offset: Annotated[int, Query(ge=0, le=2**46, description="The source's rows before these")] = 0,
+    unique_ids: Annotated[bool, Query(description="Refuse differing rows with one id")] = False,
 ) -> dict[str, int | None]:
     """All rows or none. An Idempotency-Key that was seen in the last day stores nothing, and
     neither do rows of a source that are stored already."""
     table, ids = tables.without_ids(body.table())
     if not len(table):
         return {"first": None, "count": 0}
+    count = len(table)
+    if unique_ids and (column := handle.state().options.id_column):
+        count = repeats.count_items(tables.respelled(table, [column]), column)
     key = idempotency_key or uuid4().hex
     limit = service.backlog_bytes
     first = shards.append(handle, table, ids, key, limit, samekind_after, source, offset)
-    return {"first": first, "count": len(table)}
+    return {"first": first, "count": count}
 
 
 @router.get("/sources")

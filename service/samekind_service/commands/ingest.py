@@ -12,7 +12,7 @@ from samekind.client.batching import batches, validate_batches
 from samekind.client.client import Client, RemoteProject
 from samekind.data import tables
 from samekind.data.labels import checked_name, in_cell
-from samekind.data.repeats import Ledger
+from samekind.data.repeats import Ledger, conflict_error
 from samekind.data.schema import Schema
 from samekind.errors import (
     ConflictError,
@@ -20,7 +20,6 @@ from samekind.errors import (
     NotFoundError,
     RowError,
     SamekindError,
-    quoted,
 )
 from samekind.options import Options
 from samekind.results.answer_log import label_cells
@@ -130,15 +129,12 @@ def _refuse_conflicts(parts: Callable[[str], Iterator[pa.Table]], column: str) -
         if (conflict := ledger.first_conflict()) is None:
             return
         counts = f"{ledger.rows:,} rows have {ledger.distinct():,} ids"
-    row, later = conflict
-    rows = f"rows {row + 1} and {later + 1}"
+    row = conflict[0]
     for part in parts("Comparing"):
         if row < len(part):
-            item = quoted(tables.as_text(part[column])[row].as_py())
             advice = "choose another --id, or let the last row of each id stand (--keep-last)"
-            raise InputError(
-                f"{rows} differ, but {column!r} is {item} in both ({counts}); {advice}"
-            )
+            item = tables.as_text(part[column])[row].as_py()
+            raise conflict_error(conflict, column, item, f" ({counts}); {advice}")
         row -= len(part)
 
 
