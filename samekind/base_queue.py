@@ -82,10 +82,10 @@ class Queue(ABC):
         """Log a flag with its note, and close the question that showed its item."""
 
     def _known(self, question: str) -> tuple[PlannedQuestion, Options, Schema]:
-        query, options, schema = self._handed_out(question)
-        if query is None:
+        planned, options, schema = self._handed_out(question)
+        if planned is None:
             raise NotFoundError(f"there is no question {quoted(question)} in this project")
-        return query, options, schema
+        return planned, options, schema
 
     def find(self, question: str) -> PlannedQuestion:
         return self._known(question)[0]
@@ -94,18 +94,18 @@ class Queue(ABC):
         self, question: str, value: object, labeler: str, because: Sequence[str] = ()
     ) -> Outcome:
         """Returns "counted", "unchanged", or "late" if another labeler has answered first."""
-        query, options, schema = self._known(question)
+        planned, options, schema = self._known(question)
         columns = checked_columns(because, schema)
-        found = self.records(query.keys if query.behavior.takes_ids else ())
-        shown = [found.get(key, {}) for key in query.keys]
-        checked = checked_value(query.kind, value, options, shown)
-        draw = int(query.id[:_DRAWN_DIGITS], 16) / 16**_DRAWN_DIGITS
-        if draw < options.overlap and not query.avoid:
+        found = self.records(planned.keys if planned.behavior.takes_ids else ())
+        shown = [found.get(key, {}) for key in planned.keys]
+        checked = checked_value(planned.kind, value, options, shown)
+        draw = int(planned.id[:_DRAWN_DIGITS], 16) / 16**_DRAWN_DIGITS
+        if draw < options.overlap and not planned.avoid:
             # Queued first, so that a crash in between loses neither: the labeler's retry ends it.
-            second = replace(query, id=f"{query.id}-second", audit=None, avoid=(labeler,))
+            second = replace(planned, id=f"{planned.id}-second", audit=None, avoid=(labeler,))
             self._exclude(second.id, labeler)
             self.request([(second, [])])
-        answer = Answer(query, checked, labeler, self.now(), because=columns)
+        answer = Answer(planned, checked, labeler, self.now(), because=columns)
         return self._append([(answer, None)])[0]
 
     def undo(self, question: str, labeler: str) -> None:
@@ -119,17 +119,17 @@ class Queue(ABC):
 
     def flag(self, question: str, item: str, note: str, labeler: str) -> str:
         """Keep one of a question's items out of the groups. Returns the id that undoes it."""
-        query = self.find(question)
-        records = [record for record in self.records(query.keys).values() if record[ID] == item]
+        planned = self.find(question)
+        records = [record for record in self.records(planned.keys).values() if record[ID] == item]
         if not records:
             raise NotFoundError(f"this question does not show an item {quoted(item)}")
         if len(note) > NOTE_CHARS:
             raise InputError(f"a note is at most {NOTE_CHARS} characters")
         key = records[0][KEY]
-        flag = PlannedQuestion(f"{query.id}-flag", FLAG.name, (key,))
+        flag = PlannedQuestion(f"{planned.id}-flag", FLAG.name, (key,))
         if self.is_answered(flag.id) and self.find(flag.id).keys != flag.keys:
-            flag = replace(flag, id=f"{flag.id}-{query.keys.index(key)}")
-        self._append_flag((Answer(flag, True, labeler, self.now()), records[:1]), query.id, note)
+            flag = replace(flag, id=f"{flag.id}-{planned.keys.index(key)}")
+        self._append_flag((Answer(flag, True, labeler, self.now()), records[:1]), planned.id, note)
         return flag.id
 
     def import_answers(self, answers: Sequence[tuple[Answer, list[Record]]]) -> None:
@@ -142,6 +142,6 @@ class Queue(ABC):
         undos = [
             (replace(answer, value=None, time=self.now(), action="undo"), None)
             for answer, status in with_statuses(self.log())
-            if status == "counted" and (answer.query.id == question or answer.labeler == labeler)
+            if status == "counted" and (answer.question.id == question or answer.labeler == labeler)
         ]
         return self._append(reversed(undos)).count("counted")

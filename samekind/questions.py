@@ -144,9 +144,9 @@ class PlannedQuestion:
         )
 
 
-def question_for(query: PlannedQuestion, records: list[Record]) -> Question:
+def question_for(planned: PlannedQuestion, records: list[Record]) -> Question:
     ids, fields = zip(*(items.shown(item).values() for item in records), strict=True)
-    return Question(query.id, query.kind, ids, fields, query.suggestions, query.conditions)
+    return Question(planned.id, planned.kind, ids, fields, planned.suggestions, planned.conditions)
 
 
 def name_node(name: str) -> str:
@@ -175,7 +175,7 @@ class Answer:
     "late" one came after another labeler's: it is kept but does not count.
     """
 
-    query: PlannedQuestion
+    question: PlannedQuestion
     value: Value
     labeler: str
     time: float
@@ -186,30 +186,30 @@ class Answer:
     @property
     def was_asked(self) -> bool:
         """Imports and edits were not, so they spend none of a project's limits."""
-        question = self.query
+        question = self.question
         return not question.is_edit and question.id != imported_id(question.keys, self.labeler)
 
     def comparisons(self) -> list[tuple[str, str, bool]]:
-        question = self.query
+        question = self.question
         return (
             [] if self.value is None else question.behavior.comparisons(question.keys, self.value)
         )
 
     def labels(self) -> list[tuple[str, str]]:
-        question = self.query
+        question = self.question
         return [] if self.value is None else question.behavior.labels(question.keys, self.value)
 
     def shares(self) -> dict[str, float]:
-        return {} if self.value is None else self.query.behavior.shares(self.value)
+        return {} if self.value is None else self.question.behavior.shares(self.value)
 
     def names(self) -> list[str]:
-        return [] if self.value is None else self.query.behavior.names(self.value)
+        return [] if self.value is None else self.question.behavior.names(self.value)
 
     def stored(self) -> dict[str, Any]:
         """Only the first suggestion is kept: an audit is judged by it."""
-        brief = {"suggestions": self.query.suggestions[:1], "conditions": ()}
+        brief = {"suggestions": self.question.suggestions[:1], "conditions": ()}
         return {
-            "query": self.query.stored() | brief,
+            "query": self.question.stored() | brief,
             "value": self.value,
             "labeler": self.labeler,
             "time": self.time,
@@ -266,10 +266,13 @@ def with_statuses(log: Sequence[Answer]) -> list[tuple[Answer, str]]:
     statuses: dict[int, str] = {}
     standing: dict[str, int] = {}
     for index, answer in enumerate(log):
-        if answer.action != "late" and (earlier := standing.pop(answer.query.id, None)) is not None:
+        if (
+            answer.action != "late"
+            and (earlier := standing.pop(answer.question.id, None)) is not None
+        ):
             statuses[earlier] = "undone" if answer.action == "undo" else "replaced"
         if answer.action == "answer":
-            standing[answer.query.id] = index
+            standing[answer.question.id] = index
         if answer.action != "undo":
             statuses[index] = "late" if answer.action == "late" else "counted"
     return [(log[index], status) for index, status in statuses.items()]

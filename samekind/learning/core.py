@@ -86,7 +86,7 @@ class Core:
                 fingerprint = None if space is None else space.fingerprint_of(key)
                 answered.add(record, fingerprint)
                 self.refresher.note_answered(key, is_held=fingerprint is not None)
-        if answer.query.review:  # Its item may need more comparisons, for which it must be held.
+        if answer.question.review:  # Its item may need more comparisons, for which it must be held.
             self.refresher.note_arrivals(1)
         self.neighborhoods.absorb(answer)
         self.modeler.note(answer)

@@ -39,7 +39,7 @@ class Modeler:
 
     def note(self, answer: Answer) -> None:
         """A move changes as many labels as it has items, and a merge those of two groups."""
-        self.trainer.note_changes(len(answer.query.subjects) + len(answer.query.united))
+        self.trainer.note_changes(len(answer.question.subjects) + len(answer.question.united))
 
     def forget(self) -> None:
         self.trainer.forget()

@@ -119,7 +119,7 @@ class Learner(Project):
 
     def _absorb(self) -> None:
         for answer in self._queue.log(self._absorbed):
-            self._core.absorb(answer, self._queue.items_of(answer.query))
+            self._core.absorb(answer, self._queue.items_of(answer.question))
             self._absorbed += 1
             self._results = None
 

@@ -22,7 +22,7 @@ _PRESENT_SECONDS = 60
 
 
 class LocalQueue(Queue):
-    """Plans with `core` when it is asked, so it keeps no stock."""
+    """Plans with `core` when it is asked, so it keeps no questions ready."""
 
     def __init__(self, core: Core, rows: Rows, clock: Callable[[], float]) -> None:
         self._core, self._rows, self._clock = core, rows, clock
@@ -52,8 +52,8 @@ class LocalQueue(Queue):
     def records(self, keys: Sequence[str]) -> dict[str, Record]:
         return {key: self._records[key] for key in keys if key in self._records}
 
-    def items_of(self, query: PlannedQuestion) -> list[Record]:
-        return [self._records[key] for key in query.keys if key in self._records]
+    def items_of(self, planned: PlannedQuestion) -> list[Record]:
+        return [self._records[key] for key in planned.keys if key in self._records]
 
     def is_answered(self, question: str) -> bool:
         return question in self.standing
@@ -86,10 +86,10 @@ class LocalQueue(Queue):
         chosen = list(islice(self._waiting(labeler), wanted))
         self._hand_out(chosen)
         planned = self._planned(labeler, wanted - len(chosen))
-        keys = list(dict.fromkeys(key for query in planned for key in query.keys))
+        keys = list(dict.fromkeys(key for planned in planned for key in planned.keys))
         self._keep(planned, self._core.records(keys))
         self._hand_out(planned)
-        return [question_for(query, self.items_of(query)) for query in chosen + planned]
+        return [question_for(planned, self.items_of(planned)) for planned in chosen + planned]
 
     def _waiting(self, labeler: str) -> Iterator[PlannedQuestion]:
         now, neighborhoods = self.now(), self._core.neighborhoods
@@ -101,9 +101,11 @@ class LocalQueue(Queue):
         lines = [line.items() for avoid, line in self._requested.items() if labeler not in avoid]
         requested = (question for question, _ in heapq.merge(*lines, key=lambda each: each[1]))
         for question in chain(lapsed, requested):
-            query = self._queries[question]
-            if self._is_for(query, labeler) and (query.review or not self._core.is_good_enough()):
-                yield query
+            planned = self._queries[question]
+            if self._is_for(planned, labeler) and (
+                planned.review or not self._core.is_good_enough()
+            ):
+                yield planned
 
     def _planned(self, labeler: str, wanted: int) -> list[PlannedQuestion]:
         pending, size = [self._queries[question] for question in self._leases], wanted
@@ -112,46 +114,50 @@ class LocalQueue(Queue):
         while wanted:
             planned = self._core.plan(size, pending)
             free = [q for q in planned if q.id not in self._leases and q.id not in self.standing]
-            chosen = [query for query in free if self._is_for(query, labeler)]
+            chosen = [planned for planned in free if self._is_for(planned, labeler)]
             if len(chosen) >= wanted or len(planned) < size:
                 return chosen[:wanted]
             size += len(planned) - len(chosen)
         return []
 
-    def _is_for(self, query: PlannedQuestion, labeler: str) -> bool:
-        if (query.id, labeler) in self._skipped:
+    def _is_for(self, planned: PlannedQuestion, labeler: str) -> bool:
+        if (planned.id, labeler) in self._skipped:
             return False
-        if labeler not in query.avoid:
+        if labeler not in planned.avoid:
             return True
         since = self.now() - _PRESENT_SECONDS
-        return all(name in query.avoid or at < since for name, at in self._last_asked.items())
+        return all(name in planned.avoid or at < since for name, at in self._last_asked.items())
 
-    def _keep(self, queries: Iterable[PlannedQuestion], records: Iterable[Record]) -> None:
-        self._queries.update({query.id: query for query in queries})
+    def _keep(
+        self, planned_questions: Iterable[PlannedQuestion], records: Iterable[Record]
+    ) -> None:
+        self._queries.update({planned.id: planned for planned in planned_questions})
         self._records.update({record[KEY]: record for record in records})
 
-    def _hand_out(self, queries: list[PlannedQuestion]) -> None:
+    def _hand_out(self, planned_questions: list[PlannedQuestion]) -> None:
         options, now = self._core.options, self.now()
-        for query in queries:
-            self._close(query)
-            self._leases[query.id] = now + options.lease_seconds
+        for planned in planned_questions:
+            self._close(planned)
+            self._leases[planned.id] = now + options.lease_seconds
             if options.questions_per_hour is not None:
                 self._issue_times.append(now)
 
-    def _close(self, query: PlannedQuestion) -> None:
-        self._leases.pop(query.id, None)
-        if query.avoid in self._requested:
-            self._requested[query.avoid].pop(query.id, None)
+    def _close(self, planned: PlannedQuestion) -> None:
+        self._leases.pop(planned.id, None)
+        if planned.avoid in self._requested:
+            self._requested[planned.avoid].pop(planned.id, None)
 
     def request(self, questions: Sequence[tuple[PlannedQuestion, list[Record]]]) -> int:
         queued = 0
-        for query, records in questions:
-            is_queued = any(query.id in line for line in self._requested.values())
-            if is_queued or query.id in self._leases or query.id in self.standing:
+        for planned, records in questions:
+            is_queued = any(planned.id in line for line in self._requested.values())
+            if is_queued or planned.id in self._leases or planned.id in self.standing:
                 continue
-            self._keep([query], records)
-            if all(key in self._records for key in query.keys):
-                self._requested.setdefault(query.avoid, OrderedDict())[query.id] = next(self._turns)
+            self._keep([planned], records)
+            if all(key in self._records for key in planned.keys):
+                self._requested.setdefault(planned.avoid, OrderedDict())[planned.id] = next(
+                    self._turns
+                )
                 queued += 1
         return queued
 
@@ -168,7 +174,7 @@ class LocalQueue(Queue):
             self._exclude(question, skipper)
 
     def _append_flag(self, entry: Entry, question: str, note: str) -> None:
-        self._notes[entry[0].query.keys[0]] = note
+        self._notes[entry[0].question.keys[0]] = note
         self._leases.pop(question, None)
         self._append([entry])
 
@@ -176,16 +182,16 @@ class LocalQueue(Queue):
         outcomes = []
         for answer, records in entries:
             if records is not None:
-                self._keep([answer.query], records)
+                self._keep([answer.question], records)
             outcomes.append(outcome := self._judged(answer))
             if outcome == "counted":
                 self._enter(answer)
-            elif outcome == "late" and (answer.query.id, answer.labeler) not in self._late:
+            elif outcome == "late" and (answer.question.id, answer.labeler) not in self._late:
                 self._enter(replace(answer, action="late"))
         return outcomes
 
     def _judged(self, answer: Answer) -> Outcome:
-        earlier, is_undo = self.standing.get(answer.query.id), answer.action == "undo"
+        earlier, is_undo = self.standing.get(answer.question.id), answer.action == "undo"
         if earlier is None:
             return "unchanged" if is_undo else "counted"
         if earlier.labeler != answer.labeler:
@@ -197,14 +203,14 @@ class LocalQueue(Queue):
         """An entry is never judged again, so format 1's, which anyone could replace, stand."""
         self._log.append(answer)
         if answer.action == "late":
-            self._late.add((answer.query.id, answer.labeler))
+            self._late.add((answer.question.id, answer.labeler))
             return
-        if (earlier := self.standing.pop(answer.query.id, None)) is not None:
+        if (earlier := self.standing.pop(answer.question.id, None)) is not None:
             self._spent -= earlier.was_asked
         if answer.action == "answer":
-            self.standing[answer.query.id] = answer
+            self.standing[answer.question.id] = answer
             self._spent += answer.was_asked
-            self._close(answer.query)
+            self._close(answer.question)
 
     def discard(self, doomed: Callable[[Record], bool]) -> set[str]:
         """Drop items, and close the questions that show them. Returns their keys."""
@@ -212,16 +218,16 @@ class LocalQueue(Queue):
         for key in keys:
             del self._records[key]
             self._notes.pop(key, None)
-        for query in self._queries.values():
-            if not keys.isdisjoint(query.keys):
-                self._close(query)
-                self._queries[query.id] = replace(query, conditions=())
+        for planned in self._queries.values():
+            if not keys.isdisjoint(planned.keys):
+                self._close(planned)
+                self._queries[planned.id] = replace(planned, conditions=())
         return keys
 
     def stored(self) -> dict[str, Any]:
         turns = {q: turn for line in self._requested.values() for q, turn in line.items()}
         return {
-            "queries": [query.stored() for query in self._queries.values()],
+            "queries": [planned.stored() for planned in self._queries.values()],
             "records": self._records,
             "times": list(self._issue_times),
             "log": [answer.stored() for answer in self._log],

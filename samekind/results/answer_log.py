@@ -99,8 +99,8 @@ def imported(
             logged = checked(kind, value)
         except InputError as error:
             raise RowError(row, str(error)) from None
-        query = PlannedQuestion(imported_id(keys, who or labeler), kind.name, keys, keys[:1])
-        answers.append((Answer(query, logged, who or labeler, time), [known[i] for i in ids]))
+        planned = PlannedQuestion(imported_id(keys, who or labeler), kind.name, keys, keys[:1])
+        answers.append((Answer(planned, logged, who or labeler, time), [known[i] for i in ids]))
     return answers
 
 
@@ -124,18 +124,18 @@ def _said(cells: list[Any], options: Options, is_log: bool) -> str | None:
 
 
 def in_words(answer: Answer, ids: Mapping[str, str]) -> str | None:
-    return None if answer.value is None else answer.query.behavior.in_words(answer.value, ids)
+    return None if answer.value is None else answer.question.behavior.in_words(answer.value, ids)
 
 
 def log_table(log: Sequence[Answer], ids: Mapping[str, str]) -> pa.Table:
     """One row for each item of each answer ever given. A deleted item has no id."""
     rows = []
     for answer, status in with_statuses(log):
-        query, kind = answer.query, answer.query.behavior
-        other = ids.get(query.partner) if kind.compares else None
-        for key in kind.logged_items(query.keys):
+        planned, kind = answer.question, answer.question.behavior
+        other = ids.get(planned.partner) if kind.compares else None
+        for key in kind.logged_items(planned.keys):
             said = None if answer.value is None else kind.about(key, answer.value, ids)
-            about = query.id, query.kind, ids.get(key), other, said
+            about = planned.id, planned.kind, ids.get(key), other, said
             because = ", ".join(answer.because) or None
             rows.append((*about, answer.labeler, int(answer.time * 1000), status, because))
     return tables.from_tuples(rows, _LOG)

@@ -152,10 +152,10 @@ class Editor(ABC):
                 shown.append(anchors[entry["examples"][0]])
             keys = tuple(each[KEY] for each in shown)
             names = (verdict["group"],) if entry is not None and is_name(entry["node"]) else ()
-            query = PlannedQuestion(
+            planned = PlannedQuestion(
                 question_id(keys, "review"), kind.name, keys, suggestions=names, review=True
             )
-            questions.append((query, shown))
+            questions.append((planned, shown))
         return self._queue.request(questions)
 
     def _spelled(self, group: str) -> str:
@@ -190,9 +190,9 @@ class Editor(ABC):
         self, number: int, kind: Kind, records: list[Record], name: str | None, **fields: Any
     ) -> tuple[Answer, list[Record]]:
         keys = tuple(record[KEY] for record in records)
-        query = PlannedQuestion(self._edit_id(number), kind.name, keys, **fields)
+        planned = PlannedQuestion(self._edit_id(number), kind.name, keys, **fields)
         value = True if name is None else name
-        return Answer(query, value, self._labeler, self._queue.now()), records
+        return Answer(planned, value, self._labeler, self._queue.now()), records
 
     def _record(self, edits: list[tuple[Answer, list[Record]]]) -> None:
         self._queue.import_answers(edits)

@@ -92,20 +92,23 @@ class LearnerStore:
             "store_snapshot", self._epoch, summaries, codec.pack("snapshot", snapshot)
         )
 
-    def lacking(self, queries: Iterable[PlannedQuestion]) -> list[str]:
+    def lacking(self, planned_questions: Iterable[PlannedQuestion]) -> list[str]:
         """The items of these questions that `replace_questions` must be given."""
-        return sorted({key for query in queries for key in query.keys} - self._stored_items)
+        return sorted(
+            {key for planned in planned_questions for key in planned.keys} - self._stored_items
+        )
 
     def replace_questions(
         self,
-        queries: Sequence[PlannedQuestion],
+        planned_questions: Sequence[PlannedQuestion],
         records: list[Record],
         withdrawn: Sequence[str],
         plan: Plan,
     ) -> None:
         change = {
             "queries": [
-                {**query.stored(), "json": json.dumps(query.stored())} for query in queries
+                {**planned.stored(), "json": json.dumps(planned.stored())}
+                for planned in planned_questions
             ],
             "released": [*self._stored_items, *self._leftovers],
             "withdrawn": withdrawn,
@@ -113,7 +116,10 @@ class LearnerStore:
         }
         shown = record_arguments(records)
         self._project.run("replace_questions", self._epoch, json.dumps(change), *shown)
-        self._stored_items, self._leftovers = {key for query in queries for key in query.keys}, []
+        self._stored_items, self._leftovers = (
+            {key for planned in planned_questions for key in planned.keys},
+            [],
+        )
 
     def publish(
         self, publication: Publication, model: Model | None, view: pa.Table, parts: dict[str, Any]
@@ -147,9 +153,11 @@ class LearnerStore:
         self._project.run("erase_items", self._epoch, *keys)
         questions = self._key("questions")
         for question, stored in self._project.redis.hscan_iter(questions, count=1000):
-            if (query := json.loads(stored))["conditions"] and not keys.isdisjoint(query["keys"]):
+            if (planned := json.loads(stored))["conditions"] and not keys.isdisjoint(
+                planned["keys"]
+            ):
                 self._project.redis.hset(
-                    questions, question, json.dumps(query | {"conditions": []})
+                    questions, question, json.dumps(planned | {"conditions": []})
                 )
         self._stored_items -= keys
         self._classifier_name = None

@@ -18,7 +18,7 @@ from samekind.store.projects import ProjectStore, State, attempts
 
 _PATIENCE_SECONDS = 2.0
 _EMPTY_SECONDS = 20.0
-"""How long to wait for a learner that has stocked nothing, unless a fault is known."""
+"""How long to wait for a learner that has no question ready, unless a fault is known."""
 
 
 def record_arguments(records: Iterable[Record]) -> list[str]:
@@ -47,9 +47,9 @@ class QuestionQueue(Queue):
             if reply != b"wait":
                 return [
                     question_for(
-                        PlannedQuestion.of(json.loads(query)), list(map(json.loads, records))
+                        PlannedQuestion.of(json.loads(planned)), list(map(json.loads, records))
                     )
-                    for query, records in reply
+                    for planned, records in reply
                 ]
         cause = state.text("fault") or "it is starting or behind"
         raise UnavailableError(f"the learner has no questions yet: {cause}")
@@ -64,7 +64,9 @@ class QuestionQueue(Queue):
             for answer in self.log(length):
                 length += 1
                 if answer.action != "late":
-                    is_unasked[answer.query.id] = answer.action != "undo" and not answer.was_asked
+                    is_unasked[answer.question.id] = (
+                        answer.action != "undo" and not answer.was_asked
+                    )
             if self._project.run("unasked", length, count := sum(is_unasked.values())):
                 return count
 
@@ -79,9 +81,9 @@ class QuestionQueue(Queue):
         key, read = self._project.key, self._project.redis.pipeline(transaction=False)
         read.hget(key("questions"), question).sismember(key("kept"), question).hgetall(key("state"))
         stored, handed_out, fields = read.execute()
-        query = PlannedQuestion.of(json.loads(stored)) if stored and handed_out else None
+        planned = PlannedQuestion.of(json.loads(stored)) if stored and handed_out else None
         state = self._project.state(fields)
-        return query, state.options, state.schema
+        return planned, state.options, state.schema
 
     def _exclude(self, question: str, labeler: str) -> None:
         self._project.redis.sadd(self._project.key("skipped"), question + labeler)
@@ -91,7 +93,9 @@ class QuestionQueue(Queue):
 
     def _append_flag(self, entry: Entry, question: str, note: str) -> None:
         key, transaction = self._project.key, self._project.redis.pipeline()
-        transaction.hset(key("notes"), entry[0].query.keys[0], note).zrem(key("leases"), question)
+        transaction.hset(key("notes"), entry[0].question.keys[0], note).zrem(
+            key("leases"), question
+        )
         self._log(*entry, via=transaction)
         transaction.execute()
 
@@ -101,8 +105,8 @@ class QuestionQueue(Queue):
 
     def request(self, questions: Sequence[tuple[PlannedQuestion, list[Record]]]) -> int:
         transaction = self._project.redis.pipeline()
-        for query, records in questions:
-            arguments = query.id, json.dumps(query.stored()), *record_arguments(records)
+        for planned, records in questions:
+            arguments = planned.id, json.dumps(planned.stored()), *record_arguments(records)
             self._project.run("request", *arguments, via=transaction)
         return transaction.execute().count(1)
 
@@ -118,9 +122,15 @@ class QuestionQueue(Queue):
     def _log(self, answer: Answer, records: list[Record] | None, via: Any = None) -> Any:
         comparable = "" if answer.action == "undo" else json.dumps(answer.comparable())
         entries = (json.dumps(a.stored()) for a in (answer, replace(answer, action="late")))
-        arguments = [answer.query.id, answer.labeler, comparable, *entries, int(answer.was_asked)]
+        arguments = [
+            answer.question.id,
+            answer.labeler,
+            comparable,
+            *entries,
+            int(answer.was_asked),
+        ]
         if records is not None:
-            arguments += [json.dumps(answer.query.stored()), *record_arguments(records)]
+            arguments += [json.dumps(answer.question.stored()), *record_arguments(records)]
         return self._project.run("answer", *arguments, via=via)
 
     def log(self, start: int = 0, end: int = 0) -> list[Answer]:

@@ -14,14 +14,14 @@ serials = count()
 
 
 def said(a, value, b=None, labeler="one"):
-    query = PlannedQuestion(
+    planned = PlannedQuestion(
         str(next(serials)), "pair" if b else "label", (a, b) if b else (a,), (a,)
     )
-    return Answer(query, value, labeler, 0)
+    return Answer(planned, value, labeler, 0)
 
 
 def undone(answer):
-    return Answer(answer.query, None, answer.labeler, 0, "undo")
+    return Answer(answer.question, None, answer.labeler, 0, "undo")
 
 
 def derived(*log):

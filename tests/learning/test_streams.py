@@ -26,9 +26,11 @@ def core_with(points, background=None):
     return core, scored(items.numbered(table, 0), None, rated=True)
 
 
-def tell(core, queries, truth):
-    for query, record in zip(queries, core.records([q.keys[0] for q in queries]), strict=True):
-        core.absorb(Answer(query, truth[record["__id"]], "one", 0), [record])
+def tell(core, planned_questions, truth):
+    for planned, record in zip(
+        planned_questions, core.records([q.keys[0] for q in planned_questions]), strict=True
+    ):
+        core.absorb(Answer(planned, truth[record["__id"]], "one", 0), [record])
 
 
 def test_a_team_gets_questions_while_a_refresh_is_under_way():
@@ -42,9 +44,9 @@ def test_a_team_gets_questions_while_a_refresh_is_under_way():
     core.observe(table[:3000])
     pending, old = core.plan(20, []), core.fit().posterior.space
     core.observe(table[3000:])
-    queries = core.plan(30, pending)
-    assert (len(queries), core.fit().posterior.space is old) == (30, True)
-    tell(core, pending + queries, truth)
+    planned_questions = core.plan(30, pending)
+    assert (len(planned_questions), core.fit().posterior.space is old) == (30, True)
+    tell(core, pending + planned_questions, truth)
     assert core.fit().posterior.space is old
     background.future.set_result(background.work())
     assert (core.fit().posterior.space is old, len(core.fit().posterior.training.rows)) == (

@@ -8,12 +8,11 @@ import pytest
 from support import COMMAND, Server, answer, blobs, groups_of
 
 from samekind import Client, InputError, Learner, Model
+from samekind._util.codec import FORMAT
 from samekind.store import backup, shards, trash
 from samekind.store.archive import Archive
 from samekind.store.projects import Store
 from samekind_workers import scorer as scorer_module
-
-STORED = Path(__file__).parent / "format-1"
 
 
 def restore(server, *arguments, check=True):
@@ -90,15 +89,18 @@ def test_a_damaged_backup_is_refused_and_changes_nothing(addresses, tmp_path, ha
     assert store.projects() == {}
 
 
-def test_what_format_1_stored_opens_whole(server):
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_what_each_format_stored_opens_whole(server, version):
     """These files never change. `write.py` beside them shows how they were made."""
-    expected = json.loads((STORED / "expected.json").read_text())
-    restore(server, STORED / "backup.tar.gz")
-    for project in (server.client().project("format 1"), Learner.load(STORED / "learner.bin")):
+    stored, name = Path(__file__).parent / f"format-{version}", f"format {version}"
+    expected = json.loads((stored / "expected.json").read_text())
+    restore(server, stored / "backup.tar.gz")
+    for project in (server.client().project(name), Learner.load(stored / "learner.bin")):
         exported = project.assignments(columns=True)
         assert exported.select(list(expected["rows"][0])).to_pylist() == expected["rows"]
         assert exported["group"].to_pylist() == expected["groups"]
         assert project.status()["answers"] == expected["answers"]
         project.tell(project.ask()[0], None)
-    assert list(Model.load(STORED / "model.bin").predict(expected["rows"])) == expected["groups"]
-    server.client().delete_project("format 1")
+    predicted = Model.load(stored / "model.bin").predict(expected["rows"])
+    assert list(predicted) == expected.get("predicted", expected["groups"])
+    server.client().delete_project(name)

@@ -40,10 +40,12 @@ class QueueStates(RuleBasedStateMachine):
 
     @rule(wanted=st.lists(questions, unique=True))
     def refill(self, wanted):
-        queries = [PlannedQuestion(q, "label", (f"item {q}",)) for q in wanted]
-        records = [{KEY: key, ID: key} for key in self.learner_store.lacking(queries)]
+        planned_questions = [PlannedQuestion(q, "label", (f"item {q}",)) for q in wanted]
+        records = [{KEY: key, ID: key} for key in self.learner_store.lacking(planned_questions)]
         asked = self.project.state()["asked_about"]
-        self.learner_store.replace_questions(queries, records, [], Plan(asked_about=asked))
+        self.learner_store.replace_questions(
+            planned_questions, records, [], Plan(asked_about=asked)
+        )
         self.ready = [q for q in wanted if q not in {*self.held, *self.lapsed, *self.standing}]
 
     @rule(labeler=labelers, count=st.integers(1, 3))
@@ -54,7 +56,7 @@ class QueueStates(RuleBasedStateMachine):
         ]
         expected = offered[:count]
         leased = [] if reply == b"wait" else reply
-        assert [query.split(b'"')[3].decode() for query, _ in leased] == expected
+        assert [planned.split(b'"')[3].decode() for planned, _ in leased] == expected
         assert all(record for _, records in leased for record in records)
         self.ready = [q for q in self.ready if q not in expected]
         self.lapsed -= set(expected)
@@ -113,8 +115,10 @@ class QueueStates(RuleBasedStateMachine):
     @invariant()
     def the_log_gives_what_stands(self):
         log = with_statuses(self.queue.log())
-        counted = [(a.query.id, (a.labeler, a.value)) for a, status in log if status == "counted"]
-        late = [(a.query.id, a.labeler) for a, status in log if status == "late"]
+        counted = [
+            (a.question.id, (a.labeler, a.value)) for a, status in log if status == "counted"
+        ]
+        late = [(a.question.id, a.labeler) for a, status in log if status == "late"]
         assert (sorted(counted), Counter(late)) == (
             sorted(self.standing.items()),
             Counter(self.late),

@@ -107,3 +107,12 @@ def test_text_that_was_set_aside_is_unassigned_until_it_is_scored(
     eventually(lambda: not project.status()["set_aside"])
     assert project.assignments()["group"].to_pylist() == (["card", "rate"] * 10)[:19]
     assert project.status()["fault"] is None
+
+
+def test_a_backlog_of_format_1_with_a_type_that_parquet_lacks_is_archived(addresses):
+    project = Store(*addresses).create("p", {"ignore": ["span"]})
+    spans = pa.array([(1, 2, 3)], pa.month_day_nano_interval())
+    shards.append(project, pa.table({"x": [0.5], "span": spans}), None, "key", 1 << 30)
+    with working(*addresses):
+        published.await_archive(project, 30)
+    assert next(Archive(project).read())["span"].type == pa.string()

@@ -121,11 +121,13 @@ class ProjectRunner:
         if work.progress.log > self._read.log:
             answers = self._queue.log(self._read.log, work.progress.log)
             keys = {
-                key for answer in answers for key in answer.query.keys
+                key for answer in answers for key in answer.question.keys
             } - self._core.pool.answered.ids.keys()
             records = self._queue.records(list(keys))
             for answer in answers:
-                self._core.absorb(answer, [records[k] for k in answer.query.keys if k in records])
+                self._core.absorb(
+                    answer, [records[k] for k in answer.question.keys if k in records]
+                )
         was, self._read = self._read, work.progress
         self._core.refresher.idle = (was.log, was.revision) == (self._read.log, self._read.revision)
         self._used_at = self._used_at if self._core.refresher.idle else time.monotonic()
@@ -145,13 +147,13 @@ class ProjectRunner:
         lasts = is_unhurried and is_configured and 2 * work.ready > max(self._wanted, demand)
         if lasts and time.monotonic() < self._planned_at + _PLAN_SECONDS:
             return False
-        stale = {query.id for query in work.open if core.neighborhoods.has_settled(query)}
-        pending = [query for query in work.open if query.id not in stale]
+        stale = {planned.id for planned in work.open if core.neighborhoods.has_settled(planned)}
+        pending = [planned for planned in work.open if planned.id not in stale]
         spare = min(_SPARE_EACH * (team - _SMALL_TEAM), _MOST_SPARE)
         self._wanted = demand + max(_SPARE_QUESTIONS, spare)
-        queries = core.plan(self._wanted, pending, work.labelers)
-        records = core.records(self._store.lacking(queries))
-        is_exhausted, is_good_enough = len(queries) <= demand, core.is_good_enough()
+        planned_questions = core.plan(self._wanted, pending, work.labelers)
+        records = core.records(self._store.lacking(planned_questions))
+        is_exhausted, is_good_enough = len(planned_questions) <= demand, core.is_good_enough()
         if (work.labelers or is_exhausted or self._owes_a_sweep) and not is_good_enough:
             self._sweeps.start_if_due(work.state, self._read.log)
         is_waiting = team < LARGE_TEAM and core.refresher.idle
@@ -165,7 +167,7 @@ class ProjectRunner:
             sweep_began=self._sweeps.began,
             sweep_awaited_from=self._sweeps.awaited_from,
         )
-        self._store.replace_questions(queries, records, list(stale), self._plan)
+        self._store.replace_questions(planned_questions, records, list(stale), self._plan)
         self._was_for_labelers, self._owes_a_sweep = bool(work.labelers), False
         self._planned_at = time.monotonic()
         return True

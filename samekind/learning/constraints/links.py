@@ -49,14 +49,14 @@ def rule_node(question: str, name: str) -> str:
 
 def links_of(answer: Answer, position: int) -> list[Link]:
     """The links of a labeler's answer."""
-    query = answer.query
+    planned = answer.question
     verdicts = answer.comparisons()
     for name, share in answer.shares().items():
         if share:
-            verdicts.append((rule_node(query.id, name), name_node(name), True))
+            verdicts.append((rule_node(planned.id, name), name_node(name), True))
     verdicts += [(key, name_node(name), True) for key, name in answer.labels()]
     return [
-        Link(a, b, 1 if same else -1, query.id, answer.labeler, position, a in query.founders)
+        Link(a, b, 1 if same else -1, planned.id, answer.labeler, position, a in planned.founders)
         for a, b, same in verdicts
     ]
 
@@ -75,22 +75,22 @@ class Edit(NamedTuple):
 
     @classmethod
     def of(cls, answer: Answer, position: int) -> "Edit":
-        query = answer.query
-        renamed = {key: stand_in(key, position) for key in query.keys}
-        source, target = (renamed.get(node, node) for node in (query.source, query.target))
+        planned = answer.question
+        renamed = {key: stand_in(key, position) for key in planned.keys}
+        source, target = (renamed.get(node, node) for node in (planned.source, planned.target))
         added: list[tuple[str, str, int]] = []
-        if query.behavior is MOVE:
+        if planned.behavior is MOVE:
             target = target or stand_in("", position)
-            added = [(key, target, EDIT_WEIGHT) for key in query.keys]
+            added = [(key, target, EDIT_WEIGHT) for key in planned.keys]
             added += [(target, source, -EDIT_WEIGHT)] if source else []
-        elif query.behavior is MERGE and is_name(source) and is_name(target):
+        elif planned.behavior is MERGE and is_name(source) and is_name(target):
             renamed = {source: target}
-        elif query.behavior is MERGE:
+        elif planned.behavior is MERGE:
             subject, partner = (target, source) if is_name(source) else (source, target)
             added = [(subject, partner, EDIT_WEIGHT)]
-        united = frozenset((*query.united, source, target) if query.united else ())
+        united = frozenset((*planned.united, source, target) if planned.united else ())
         return cls(
-            renamed, united, [Link(*each, query.id, answer.labeler, position) for each in added]
+            renamed, united, [Link(*each, planned.id, answer.labeler, position) for each in added]
         )
 
     def nodes(self) -> list[str]:
@@ -111,7 +111,7 @@ def all_links(answers: Iterable[tuple[int, Answer]]) -> set[Link]:
     """The links that are left of answers and edits, which are given in order."""
     by_node: dict[str, set[Link]] = defaultdict(set)
     for position, answer in answers:
-        if answer.query.is_edit:
+        if answer.question.is_edit:
             edit = Edit.of(answer, position)
             earlier = {link for node in edit.nodes() for link in by_node[node]}
             for link in earlier:

@@ -73,7 +73,7 @@ class Neighborhoods:
         return f"{plain} (unnamed)" if name_node(plain) in self.by_node else plain
 
     def absorb(self, answer: Answer) -> None:
-        question = answer.query.id
+        question = answer.question.id
         if answer.action == "late":
             return
         if (earlier := self.answers.pop(question, None)) is not None:
@@ -85,12 +85,12 @@ class Neighborhoods:
         self.answers[question], self._positions[question] = answer, position
         self.tally.add(answer)
         self._spell(answer)
-        if answer.query.behavior is MERGE:
+        if answer.question.behavior is MERGE:
             edit = Edit.of(answer, position)
             present = {link for node in edit.nodes() for link in self.links.get(node, ())}
             self._exchange(present, set(edit.applied(present)))
             return
-        if answer.query.is_edit:
+        if answer.question.is_edit:
             renamed, _, links = Edit.of(answer, position)
             for key, heir in renamed.items():
                 self._rename(key, heir)
@@ -100,11 +100,11 @@ class Neighborhoods:
             self._add(link)
 
     def _take_back(self, answer: Answer, position: int) -> None:
-        query = answer.query
-        if not query.is_edit:
-            self._derive(self._removed(self._by_question.pop(query.id, set())))
-        elif query.behavior is FLAG and not self._is_spoken_of(query.keys[0]):
-            self._rename(stand_in(query.keys[0], position), query.keys[0])
+        planned = answer.question
+        if not planned.is_edit:
+            self._derive(self._removed(self._by_question.pop(planned.id, set())))
+        elif planned.behavior is FLAG and not self._is_spoken_of(planned.keys[0]):
+            self._rename(stand_in(planned.keys[0], position), planned.keys[0])
         else:
             self._relink()
 
@@ -132,7 +132,7 @@ class Neighborhoods:
     def _spell(self, answer: Answer) -> None:
         """The first spelling of a name is shown, unless an owner gives another."""
         for name in answer.names():
-            if answer.query.behavior is MERGE or name_node(name) not in self._spellings:
+            if answer.question.behavior is MERGE or name_node(name) not in self._spellings:
                 self._spellings[name_node(name)] = name
 
     def soft_labels(self) -> dict[str, dict[Neighborhood, float]]:
@@ -145,7 +145,7 @@ class Neighborhoods:
                     rule_node(question, name) if share else name_node(name)
                 ):
                     shares[group] += share
-            labels.update(dict.fromkeys(answer.query.keys, shares))
+            labels.update(dict.fromkeys(answer.question.keys, shares))
         return {k: v for k, v in labels.items() if k not in self.by_node and k not in self.flagged}
 
     def has_settled(self, question: PlannedQuestion) -> bool:
@@ -161,7 +161,7 @@ class Neighborhoods:
 
     def given_up(self) -> set[str]:
         """The items that nobody is asked about again."""
-        ruled = {answer.query.keys[0] for answer in self.tally.rules.values()}
+        ruled = {answer.question.keys[0] for answer in self.tally.rules.values()}
         return self.tally.unsure.keys() | self.flagged | ruled.difference(self.by_node)
 
     def _attach(self, link: Link) -> tuple[Neighborhood, Neighborhood]:

@@ -25,7 +25,7 @@ class Tally:
         """For each labeler, when each question was answered, oldest first."""
 
     def add(self, answer: Answer) -> None:
-        question = answer.query
+        question = answer.question
         for counter, keys in self._counted(answer):
             counter.update(keys)
         if question.audit is not None:
@@ -41,12 +41,12 @@ class Tally:
                 if not counter[key]:
                     del counter[key]
         for by_question in (self.audits, self.rules, self.times[answer.labeler]):
-            by_question.pop(answer.query.id, None)
+            by_question.pop(answer.question.id, None)
         if not self.times[answer.labeler]:
             del self.times[answer.labeler]
 
     def _counted(self, answer: Answer) -> list[tuple[Counter[str], tuple[str, ...]]]:
-        question, counted = answer.query, []
+        question, counted = answer.question, []
         if answer.because:
             counted.append((self.explanations, answer.because))
         if answer.value is None:

@@ -40,7 +40,7 @@ def audits(answers: Iterable[Answer]) -> list[tuple[float, bool]]:
     """For each item that was drawn at random, the model's confidence and whether it was right."""
     results = []
     for answer in answers:
-        question = answer.query
+        question = answer.question
         if question.audit is not None and answer.value is not None:
             right = question.behavior.confirms(
                 question.keys, question.suggestions[:1], answer.value

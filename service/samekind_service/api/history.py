@@ -60,17 +60,17 @@ def answer_history(
     queue = QuestionQueue(handle)
     log = [entry for entry in with_statuses(queue.log()) if of in (None, entry[0].labeler)]
     latest, notes = log[: -limit - 1 : -1], queue.notes()
-    records = queue.records(list({key for answer, _ in latest for key in answer.query.keys}))
+    records = queue.records(list({key for answer, _ in latest for key in answer.question.keys}))
     ids = {key: record[ID] for key, record in records.items()}
     rows = []
     for answer, status in latest:
-        query, words = answer.query, answer_log.in_words(answer, ids)
-        note = notes.get(query.keys[0]) if query.behavior is FLAG else None
+        planned, words = answer.question, answer_log.in_words(answer, ids)
+        note = notes.get(planned.keys[0]) if planned.behavior is FLAG else None
         rows.append(
             {
-                "question": query.id,
-                "kind": query.kind,
-                "items": [ids.get(key) for key in query.keys[:12]],
+                "question": planned.id,
+                "kind": planned.kind,
+                "items": [ids.get(key) for key in planned.keys[:12]],
                 "answer": f"{words}: {note}" if note else words,
                 "labeler": answer.labeler,
                 "time": answer.time * 1000,
