@@ -80,4 +80,8 @@ class Pool:
         known = space.first_copy.keys() & self.answered.by_fingerprint(self.schema).keys()
         taken = np.zeros(len(space), bool)
         taken[[space.first_copy[fingerprint] for fingerprint in self._taken(known)]] = True
+        # An item's record holds its cells as JSON does, which need not give the same fingerprint.
+        settled = space.row_of.keys() & self.neighborhoods.by_node.keys()
+        settled |= space.row_of.keys() & self.neighborhoods.given_up()
+        taken[space.originals[[space.row_of[key] for key in settled]]] = True
         return taken[space.originals]

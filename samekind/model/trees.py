@@ -48,23 +48,28 @@ class Trees(NamedTuple):
                 bag = np.repeat(bag, 2)  # Or scikit-learn takes many small groups for a regression.
             tree = DecisionTreeClassifier(max_features=tried, random_state=rng.integers(2**31))
             with config_context(assume_finite=True, skip_parameter_validation=True):
-                grown.append(tree.fit(values[bag], labels[bag], check_input=False).tree_)
+                tree.fit(values[bag], labels[bag], check_input=False)
+            grown.append(cls.from_scikit_learn(tree.tree_))
         return cls.joined(grown)
 
     @classmethod
-    def joined(cls, grown: Sequence[Any]) -> "Trees":
-        """From scikit-learn's `tree_` objects."""
-        roots = np.cumsum([0] + [tree.node_count for tree in grown[:-1]])
-        children = []
-        for root, tree in zip(roots, grown, strict=True):
-            both = np.stack([tree.children_left, tree.children_right], 1)
-            children.append(root + np.where(both < 0, np.arange(len(both))[:, None], both))
+    def from_scikit_learn(cls, tree: Any) -> "Trees":
+        """One `tree_`, without its counts of every class at every node."""
+        both = np.stack([tree.children_left, tree.children_right], 1)
+        children = np.where(both < 0, np.arange(len(both))[:, None], both).astype(np.int32)
+        features, thresholds = tree.feature.clip(0).astype(np.int32), _rounded_down(tree.threshold)
+        return cls(np.zeros(1, np.int64), features, thresholds, children, tree.max_depth)
+
+    @classmethod
+    def joined(cls, trees: Sequence["Trees"]) -> "Trees":
+        """Of single trees."""
+        roots = np.cumsum([0] + [len(tree.features) for tree in trees[:-1]])
         return cls(
             roots,
-            np.concatenate([tree.feature for tree in grown]).clip(0).astype(np.int32),
-            _rounded_down(np.concatenate([tree.threshold for tree in grown])),
-            np.vstack(children).astype(np.int32),
-            max(tree.max_depth for tree in grown),
+            np.concatenate([tree.features for tree in trees]),
+            np.concatenate([tree.thresholds for tree in trees]),
+            np.vstack([tree.children + int(root) for root, tree in zip(roots, trees, strict=True)]),
+            max(tree.depth for tree in trees),
         )
 
     def stored(self) -> dict[str, Any]:

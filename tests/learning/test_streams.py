@@ -132,9 +132,11 @@ def test_questions_go_on_when_the_working_set_is_used_up():
     assert {question.items[0] for question in asked} == set(truth)
 
 
-def test_irrelevant_columns_are_played_down():
+@pytest.mark.parametrize(("columns", "scale"), [(40, 100), (200, 8)])
+def test_irrelevant_columns_are_played_down(columns, scale):
+    """So many columns of one scale look like an embedding."""
     points, truth = blobs(1200, groups=6, width=3, spread=1.5)
-    noise = np.random.default_rng(1).normal(size=(1200, 40)) * 100
+    noise = np.random.default_rng(1).normal(size=(1200, columns)) * scale
     learner = Learner(ask="label")
     learner.add(np.hstack([points, noise]))
     answer(learner, truth, 70, batch=5)

@@ -25,7 +25,7 @@ _KNOTS = 256
 _REDESIGN_GROWTH = 1.5, 1.2
 """Of the answered rows, and of the groups."""
 _CELLS_PER_GROUP = 4
-_NARROWING = 0.75
+_NARROWING, _TOLERANCE = 0.75, 1e-4
 _STRAY_SHARE = 0.25
 """Of its cell and of its group's largest prototype. A smaller one is a stray."""
 _USUAL_SHARPNESS, _LEAST_SHARPNESS = 4.0, 0.1
@@ -194,4 +194,4 @@ def _weigh(terms: Floats, wanted: Floats) -> tuple[float, float]:
         return offset @ offset / 2 - (wanted * np.log(probabilities)).sum(), gradient
 
     bounds = [(_LEAST_SHARPNESS, None), (0, None)]
-    return tuple(minimize(loss, usual, jac=True, bounds=bounds, tol=1e-4).x.tolist())
+    return tuple(minimize(loss, usual, jac=True, bounds=bounds, tol=_TOLERANCE).x.tolist())

@@ -184,12 +184,16 @@ class Posterior:
         return np.where(self.training.placed, 0, self.space.weights)
 
     @cached_property
-    def shares(self) -> Floats:
-        """(groups,): of the stream. A rare group has at least the rows that are known of it."""
-        count, training = len(self.training.groups), self.training
+    def unplaced_sizes(self) -> Floats:
+        """(groups,): how many of those each has. A rare one has at least its rows here."""
+        count = len(self.training.groups)
         estimated = np.bincount(self.best, self.unplaced_weights, count)
-        sizes = np.maximum(estimated, np.bincount(self.best, ~training.placed, count))
-        sizes += training.sizes
+        return np.maximum(estimated, np.bincount(self.best, ~self.training.placed, count))
+
+    @cached_property
+    def shares(self) -> Floats:
+        """(groups,): of the stream, with any members that have since been deleted."""
+        sizes = self.unplaced_sizes + self.training.sizes
         return sizes / sizes.sum()
 
     @cached_property

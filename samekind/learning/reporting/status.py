@@ -19,10 +19,12 @@ _PACED_ANSWERS = 100
 """A labeler's pace is the median time between so many latest answers."""
 
 
-def _shares(fit: Fit | None) -> dict[Neighborhood, float]:
+def _shares(fit: Fit | None, members: dict[Neighborhood, list[str]]) -> dict[Neighborhood, float]:
     if fit is None or not fit.names:
         return {}
-    return dict(zip(fit.posterior.training.groups, fit.posterior.shares.tolist(), strict=True))
+    groups = fit.posterior.training.groups
+    sizes = fit.posterior.unplaced_sizes + [len(members.get(group, ())) for group in groups]
+    return dict(zip(groups, (sizes / max(sizes.sum(), 1)).tolist(), strict=True))
 
 
 def _labelers(core: Core) -> dict[str, dict[str, Any]]:
@@ -63,7 +65,7 @@ def report(core: Core) -> dict[str, Any]:
     """The learner's part of a project's status."""
     groups, ids = view.groups(core), core.pool.answered.ids
     fit = core.fit() if core.neighborhoods.groups else None
-    shares, quality = _shares(fit), core.quality()
+    shares, quality = _shares(fit, groups), core.quality()
     return {
         "groups": len(groups),
         "group_list": [
@@ -102,7 +104,7 @@ def overview(core: Core, with_members: bool) -> dict[str, Any]:
         return {"groups": [], "dots": []}
     posterior = fit.posterior
     centers, dots = maps.layout(posterior)
-    groups, shares = [], _shares(fit)
+    groups, shares = [], _shares(fit, view.groups(core))
     for column, group in enumerate(posterior.training.groups):
         entry = {"group": core.neighborhoods.group_id(group), "share": shares[group]}
         entry["center"] = centers[column].tolist()

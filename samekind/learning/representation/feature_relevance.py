@@ -19,6 +19,8 @@ _FEWEST_SPARE_ROWS = 8
 """Beyond one for each group. Fewer cannot show how a column varies within groups."""
 _MOST_IRRELEVANT = 0.95
 _JITTER = 1e-3
+_CLEAR, _MOSTLY = 1e-3, 0.8
+"""The chance that any of the values looks so telling by luck, and the share that do not tell."""
 
 
 def relevance(values: Floats, labels: Indices) -> Floats:
@@ -32,7 +34,8 @@ def relevance(values: Floats, labels: Indices) -> Floats:
 def column_relevance(features: Floats, featurizer: Featurizer, labels: Indices) -> Floats:
     """The same for each feature, where a category's are judged together.
 
-    Those of an embedding or a picture keep their weight.
+    What seems an embedding or a picture keeps its weights, unless a few of its values clearly
+    tell the groups apart and nearly all others do not.
     """
     weights, known = np.ones(features.shape[1], np.float32), labels >= 0
     if not _are_enough(labels[known]):
@@ -40,11 +43,14 @@ def column_relevance(features: Floats, featurizer: Featurizer, labels: Indices) 
     features, labels = features[known], labels[known]
     places: list[slice | int] = []
     p_values, each = [], _f_test(features, labels)
-    for span in featurizer.origins():
+    spans = featurizer.origins()
+    distributed = [each[span.features] for span in spans if span.is_distributed]
+    is_sparse = bool(distributed) and _is_sparse(np.concatenate(distributed))
+    for span in spans:
         if span.role == "category":
             places.append(span.features)
             p_values.append(_chi_squared_test(features[:, span.features], labels))
-        elif not span.is_distributed:
+        elif is_sparse or not span.is_distributed:
             places += range(span.features.start, span.features.stop)
             p_values += each[span.features].tolist()
     for place, chance in zip(places, _chances(np.array(p_values)) if places else (), strict=True):
@@ -70,11 +76,20 @@ def _chi_squared_test(flags: Floats, labels: Indices) -> float:
     return float(chi2_contingency(counts[:, counts.any(0)], correction=False).pvalue)
 
 
+def _irrelevant_share(p_values: Floats) -> float:
+    """The p-values of irrelevant columns are uniform, so half of them lie above one half."""
+    return 2 * float((2 * p_values > 1).mean())
+
+
+def _is_sparse(p_values: Floats) -> bool:
+    is_clear = (p_values * len(p_values) < _CLEAR).any()
+    return bool(is_clear) and _irrelevant_share(p_values) > _MOSTLY
+
+
 def _chances(p_values: Floats) -> Floats:
-    """The p-values of irrelevant columns are uniform, so those above one half count about half of
-    them. Where there are none, every column keeps its full weight."""
+    """Where no column is irrelevant, every column keeps its full weight."""
     p_values = np.nan_to_num(p_values, nan=1)
-    irrelevant = min(2 * (2 * p_values > 1).mean(), _MOST_IRRELEVANT)
+    irrelevant = min(_irrelevant_share(p_values), _MOST_IRRELEVANT)
     odds = (1 - irrelevant) * _SHAPE * np.maximum(p_values, 1e-30) ** (_SHAPE - 1)
     return np.maximum(odds / (odds + irrelevant), _LEAST).astype(np.float32)
 

@@ -18,7 +18,7 @@ _LEAST_TARGET = 0.05
 """An item that is still being placed trains each group that is at least this likely."""
 _ANSWERS_PER_READING, _LEAST_FALL = 10, 0.01
 """The estimated error has stopped falling when this many answers lower it by less than this."""
-_TOLERANCE = 1e-2
+_TOLERANCE, _MOST_STEPS = 1e-2, 1000
 """Coarse, since the model only ranks rows and is fitted after every answer."""
 
 
@@ -47,7 +47,7 @@ def _logistic(context: StrategyContext) -> dict[str, Any] | None:
     unit = float(posterior.space.points.std()) + 1e-6
     # Each row goes in twice, or scikit-learn takes many small groups for a regression.
     cases = (np.repeat(part, 2, 0) for part in (context.answered[rows] / unit, labels, weights / 2))
-    model = LogisticRegression(tol=_TOLERANCE, max_iter=1000).fit(*cases)
+    model = LogisticRegression(tol=_TOLERANCE, max_iter=_MOST_STEPS).fit(*cases)
     # For two groups scikit-learn gives only the second's line; the first's is zero.
     missing = int(len(model.classes_) == 2)
     slopes = np.pad(model.coef_, ((missing, 0), (0, 0))).T.astype(np.float32) / np.float32(unit)

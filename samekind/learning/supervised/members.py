@@ -133,7 +133,7 @@ def _forest(
         tree.random_state = int(rng.integers(2**31))
         with _quietly():
             tree.fit(features[bag], labels[bag], weights, check_input=False)
-        grown.append(tree.tree_)
+        grown.append(Trees.from_scikit_learn(tree.tree_))
         leaders.append(tree.classes_[tree.tree_.value[:, 0].argmax(1)].astype(np.int16))
         if sum(map(len, leaders)) > _FOREST_NODES:
             break

@@ -21,6 +21,8 @@ from samekind.model.classifier import Classifier, pooled
 _FIRST_ANSWERS, _FIRST_IF_RARE = 300, 10
 """Training starts with so many answers, before which the clusterer is hard to better. A rare
 group's boundary is the exception, once the working set has only a part of it."""
+_LEAST_PER_GROUP = 3
+"""With fewer answers for each group, there is little more to learn than the nearest one."""
 _LEAST_CHANGES, _CHANGED_SHARE = 10, 0.1
 """It is done again after so many answers, or this share of all if that is more, so that its cost
 for each answer stays flat."""
@@ -49,7 +51,8 @@ class Trained:
 
 
 def _is_worth_it(posterior: Posterior, answers: int) -> bool:
-    if len(posterior.training.groups) < 2 or answers < _FIRST_IF_RARE:
+    groups = len(posterior.training.groups)
+    if groups < 2 or answers < max(_FIRST_IF_RARE, _LEAST_PER_GROUP * groups):
         return False
     has_rare = not posterior.space.holds_all and (posterior.rarity > 1).any()
     return answers >= _FIRST_ANSWERS or bool(has_rare)
