@@ -88,7 +88,7 @@ class Modeler:
         whole = replace(
             cascade, classifier=trained.classifier, group_of=group_of, weight=trained.weight
         )
-        return stages.quickest(whole, posterior.space, posterior.training.placed)
+        return stages.quickest(whole, posterior)
 
     def quality(self, fit: Fit) -> Quality:
         posterior, neighborhoods = fit.posterior, self._pool.neighborhoods

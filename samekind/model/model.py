@@ -139,7 +139,7 @@ class Model:
             if (self.rarity == 1).all():
                 return 1 - 1 / total
             tilted = odds * self.rarity[:, None]
-            return 1 - tilted.max(0) / tilted.sum(0)
+            return 1 - np.minimum(1 / total, tilted.max(0) / tilted.sum(0))
         prototypes = self.cascade.prototypes
         features = chunk.features(prototypes.featurizer)
         keys = random_keys(chunk.table[SEQ].to_numpy(), len(prototypes.centers))

@@ -226,3 +226,8 @@ def test_a_survey_has_further_rows_of_headings(more):
 
 def test_a_first_row_of_words_is_not_taken_for_headings():
     assert len(read("a,b\nunknown,refused to say\n" + "1,2\n" * 5)) == 6
+
+
+def test_one_row_of_a_survey_s_questions_is_no_item():
+    text = "Age,Score,Note\nHow old are you?,How did we do?,Anything else?\n" + "31,4,fine\n" * 5
+    assert read(text) == [{"Age": "31", "Score": "4", "Note": "fine"}] * 5

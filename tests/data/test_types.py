@@ -4,6 +4,7 @@ import datetime as dt
 import decimal
 import io
 import json
+import re
 import uuid
 
 import numpy as np
@@ -297,3 +298,16 @@ def test_all_columns_at_fault_are_named(new_project):
     project = new_project(roles={"a": "number", "b": "date"})
     with pytest.raises(InputError, match=r"row 2, column 'a'.*row 1, column 'b'"):
         project.add([{"a": "1", "b": "soon"}, {"a": "many", "b": "2024-01-01"}])
+
+
+def test_a_duration_is_exported_with_its_unit(tmp_path):
+    learner = Learner()
+    learner.add(
+        pa.table({"x": [1.5, 2.5, 4], "took": pa.array([90_500, None, -1], "duration[ms]")})
+    )
+    for suffix in ("csv", "jsonl"):
+        learner.export(tmp_path / f"out.{suffix}")
+        assert re.findall(r"PT.*?S", (tmp_path / f"out.{suffix}").read_text()) == [
+            "PT90.5S",
+            "PT-0.001S",
+        ]

@@ -44,7 +44,8 @@ def further_rows(names: list[str], rows: list[list[str]]) -> int:
         return 0
     repeats = any(_letters(names[place]) == _letters(rows[0][place]) for place in places)
     asks = any(cell.endswith("?") or len(cell.split()) > 2 for cell in first)
-    return 1 + _are_words(second) if repeats or (asks and _are_words(second)) else 0
+    only_asks = all(cell.endswith("?") for cell in first)
+    return 1 + _are_words(second) if repeats or only_asks or (asks and _are_words(second)) else 0
 
 
 def _is_given(cell: str) -> bool:

@@ -4,6 +4,7 @@ import gzip
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from decimal import Decimal
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,6 +24,7 @@ _FORMATS = {
     ".parquet": "parquet",
 }
 _ROWS_PER_CHUNK = 16384
+_DECIMAL_PLACES = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
 
 def format_of(path: str | Path) -> str:
@@ -52,6 +54,8 @@ def write_file(path: str | Path, batches: Iterable[pa.Table]) -> int:
 
 def encoded(batches: Iterable[pa.Table], form: str) -> Iterator[bytes]:
     """The bytes of a file, a piece at a time. The tables all have one schema."""
+    if form not in ("arrow", "parquet"):
+        batches = map(_with_units, batches)
     if form == "jsonl":
         for batch in batches:
             for start in range(0, len(batch), _ROWS_PER_CHUNK):
@@ -68,6 +72,18 @@ def encoded(batches: Iterable[pa.Table], form: str) -> Iterator[bytes]:
     if writer is not None:
         writer.close()
         yield sink.drain()
+
+
+def _with_units(table: pa.Table) -> pa.Table:
+    """A duration would be a bare count of its type's unit, so it is written as in ISO 8601."""
+    for index, kind in enumerate(table.schema.types):
+        if pa.types.is_duration(kind):
+            places = _DECIMAL_PLACES[kind.unit]
+            counts = table[index].cast(pa.int64()).to_pylist()
+            seconds = (n if n is None else Decimal(n).scaleb(-places).normalize() for n in counts)
+            texts = [None if each is None else f"PT{each:f}S" for each in seconds]
+            table = table.set_column(index, table.field(index).name, pa.array(texts, pa.string()))
+    return table
 
 
 def _writer(sink: IO[bytes], schema: pa.Schema, form: str) -> Any:

@@ -226,8 +226,12 @@ class Posterior:
         """How much there is to learn at each row."""
         uncertainty = np.ones(len(self.space), np.float32)
         if self.training.groups:
-            tilted = temper(self.predicted * self.rarity ** (1 / CONFIDENCE_POWER))
-            uncertainty -= self._sureness(tilted)
+            sureness = self._sureness(temper(self.predicted))
+            if (self.rarity > 1).any():
+                # Rows between a rare group's boundary and the one outside it are all worth asking.
+                tilted = temper(self.predicted * self.rarity ** (1 / CONFIDENCE_POWER))
+                sureness = np.minimum(sureness, self._sureness(tilted))
+            uncertainty -= sureness
         return uncertainty * np.where(self.current, np.float32(1), np.float32(OUTDATED))
 
     @cached_property

@@ -4,25 +4,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from samekind._util.arrays import Floats, Mask
-from samekind.learning.representation.space import Space
+from samekind._util.arrays import Floats
+from samekind.learning.inference.posterior import Posterior
 from samekind.model.cascade import Cascade, Chunk
 
-_ALLOWED_LOSS = 0.002
-"""The accuracy that settling rows early may cost, where every group counts the same."""
+_ALLOWED_CHANGES = 0.003
+"""The share of rows whose group may differ for being settled early. Every group counts the same."""
 _JUDGED_ROWS = 2048
 _FEWEST_ROWS, _BLIND_THRESHOLD = 500, 0.95
-"""With fewer unanswered rows the loss cannot be seen, since the stages know the answered ones
-by heart. The threshold is then at least this."""
+"""The changes cannot be counted with fewer unanswered rows, since the stages know the answered by
+heart, nor around a rare group, of which the sample has few. The threshold is then at least this."""
 _GROUP_COST = 40
 """What any stage spends on each group of a row, in multiplications."""
 
 
-def quickest(cascade: Cascade, space: Space, answered: Mask) -> Cascade:
+def quickest(cascade: Cascade, posterior: Posterior) -> Cascade:
     """The cascade with the first stage and the threshold that score a row soonest."""
     assert cascade.classifier is not None
-    rows = np.flatnonzero(~answered)
-    if is_blind := len(rows) < _FEWEST_ROWS:
+    space, rows = posterior.space, np.flatnonzero(~posterior.training.placed)
+    is_blind = len(rows) < _FEWEST_ROWS or (posterior.rarity > 1).any()
+    if len(rows) < _FEWEST_ROWS:
         rows = np.arange(len(space))
     rows = rows[:: -(-len(rows) // _JUDGED_ROWS)]
     chunk = Chunk(space.items.take(rows), rows, cascade.prototypes)
@@ -47,14 +48,14 @@ def quickest(cascade: Cascade, space: Space, answered: Mask) -> Cascade:
 
 
 def _threshold(odds: Floats, full: Floats, weights: Floats) -> float:
-    """The lowest that keeps within the allowed loss.
+    """The lowest that keeps within the allowed changes.
 
     `odds` are the first stage's and `full` the second's probabilities, both (groups, rows).
     """
     sure, early, best = 1 / odds.sum(0), odds.argmax(0), full.argmax(0)
     shares = np.bincount(best, weights, len(full)) + weights.min()
     rarity = np.maximum(1 / (len(full) * np.minimum(shares[early], shares[best])), 1)
-    losses = weights * rarity * (full.max(0) - full[early, np.arange(len(early))])
+    changes = weights * rarity * (early != best)
     order = np.argsort(-sure)
-    settled = int(np.searchsorted(np.cumsum(losses[order]), _ALLOWED_LOSS))
+    settled = int(np.searchsorted(np.cumsum(changes[order]), _ALLOWED_CHANGES))
     return 0.0 if settled == len(order) else float(sure[order[settled]]) + 1e-6

@@ -13,9 +13,10 @@ from samekind.model.classifier import probabilities_of
 _FOLDS, _FOLD_SHARE, _LEAST_FOLD = 4, 0.15, 4
 """The latest answers are held back a run at a time. Each run is foretold from the answers before
 it alone, as the clusterer had to, or a drifting stream would look easy."""
+_ENOUGH_CASES = 1500
 _SHARPNESS = 1.0, 1.5, 2.0, 3.0
 _PRIOR_CASES = 8.0
-"""Equal weights count as much as about so many answers on which the members differ."""
+"""The usual weights count as much as about so many answers on which the members differ."""
 _LEAST_WEIGHT = 0.1
 """A member with less is not worth its time."""
 _SUM_TO_ONE = 1e3
@@ -47,47 +48,50 @@ class Weights(NamedTuple):
 def weigh(
     features: Floats, labels: Indices, judged: Judged, recipes: list[Recipe], seed: int
 ) -> Weights:
-    """The mixture with the lowest Brier score, pulled towards an even one.
+    """The mixture with the lowest Brier score.
 
     `features` and `labels` are in the order in which they were answered.
     """
-    classes, count = judged.probabilities.shape[1], 1 + len(recipes)
-    cases, logits = _held_back(features, labels, judged, recipes, seed)
-    outcomes = np.eye(classes)[labels[judged.rows[cases]]].T
+    classes = judged.probabilities.shape[1]
+    rows, logits = _held_back(features, labels, classes, recipes, seed)
+    outcomes = np.eye(classes)[labels[rows]].T
     sharpness = np.array([_sharpness(each, outcomes) for each in logits])
-    forecasts = [np.nan_to_num(judged.probabilities[cases].T)]
-    forecasts += map(probabilities_of, logits, sharpness)
-    # The clusterer starts with less, the more answers there are beyond those that it holds.
-    usual = np.ones(count)
-    usual[0] = min(MAX_TRAINING_ROWS / len(labels), 1)
-    prior = np.sqrt(_PRIOR_CASES)
-    design = np.stack([forecast.ravel() for forecast in forecasts], 1)
-    design = np.vstack([design, prior * np.eye(count), np.full(count, _SUM_TO_ONE)])
-    wanted = np.concatenate([outcomes.ravel(), prior * usual / usual.sum(), [_SUM_TO_ONE]])
-    weights = nnls(design, wanted)[0]
+    forecasts = np.array(list(map(probabilities_of, logits, sharpness)))
+    shares = _mixture(forecasts, outcomes, np.ones(len(recipes)))
+    # The clusterer has foretold fewer of the answers, so it is weighed against that mixture.
+    foretold = ~np.isnan(judged.probabilities[np.arange(len(judged.rows)), labels[judged.rows]])
+    _, held, own = np.intersect1d(rows, np.where(foretold, judged.rows, -1), return_indices=True)
+    both = [np.nan_to_num(judged.probabilities[own].T), np.tensordot(shares, forecasts, 1)[:, held]]
+    # It starts with less, the more answers there are beyond those that it holds.
+    usual = np.array([min(MAX_TRAINING_ROWS / len(labels), 1), len(recipes)])
+    clusterer, classifier = _mixture(np.array(both), outcomes[:, held], usual)
+    return Weights(len(labels), np.append(clusterer, classifier * shares), sharpness)
+
+
+def _mixture(forecasts: Floats, outcomes: Floats, usual: Floats) -> Floats:
+    """Weights for `forecasts`, which are (models, classes, cases), pulled towards the `usual`."""
+    count, prior = len(usual), np.sqrt(_PRIOR_CASES)
+    design = [forecasts.reshape(count, -1).T, prior * np.eye(count), np.full(count, _SUM_TO_ONE)]
+    wanted = [outcomes.ravel(), prior * usual / usual.sum(), [_SUM_TO_ONE]]
+    weights = nnls(np.vstack(design), np.concatenate(wanted))[0]
     weights[weights < _LEAST_WEIGHT] = 0
-    return Weights(len(labels), weights / weights.sum(), sharpness)
+    return weights / weights.sum()
 
 
 def _held_back(
-    features: Floats, labels: Indices, judged: Judged, recipes: list[Recipe], seed: int
+    features: Floats, labels: Indices, classes: int, recipes: list[Recipe], seed: int
 ) -> tuple[Indices, Floats]:
-    """Places in `judged`, and each recipe's logits for them: (recipes, classes, places)."""
-    classes = judged.probabilities.shape[1]
-    foretold = ~np.isnan(judged.probabilities[np.arange(len(judged.rows)), labels[judged.rows]])
-    size = max(int(len(labels) * _FOLD_SHARE), _LEAST_FOLD)
-    cases, logits = [np.zeros(0, np.int64)], [np.zeros((len(recipes), classes, 0), np.float32)]
-    for end in range(len(labels), size, -size)[:_FOLDS]:
-        fold = np.flatnonzero(foretold & (judged.rows >= end - size) & (judged.rows < end))
-        earlier = labels[: judged.rows[fold].min(initial=end)]
-        fold = fold[np.isin(labels[judged.rows[fold]], earlier)]
+    """The latest answers, and each recipe's logits for them: (recipes, classes, answers)."""
+    size = int(np.clip(len(labels) * _FOLD_SHARE, _LEAST_FOLD, _ENOUGH_CASES))
+    rows, logits = [np.zeros(0, np.int64)], [np.zeros((len(recipes), classes, 0), np.float32)]
+    for end in range(len(labels), size, -size)[: min(_FOLDS, _ENOUGH_CASES // size)]:
+        earlier, fold = labels[: end - size], np.arange(end - size, end)
+        fold = fold[np.isin(labels[fold], earlier)]  # A new group could not have been foretold.
         if len(fold) and len(np.unique(earlier)) > 1:
-            known, held = features[: len(earlier)], features[judged.rows[fold]]
-            cases.append(fold)
-            logits.append(
-                np.array([r(known, earlier, classes, seed).logits(held) for r in recipes])
-            )
-    return np.concatenate(cases), np.concatenate(logits, 2)
+            members = (recipe(features[: end - size], earlier, classes, seed) for recipe in recipes)
+            rows.append(fold)
+            logits.append(np.array([member.logits(features[fold]) for member in members]))
+    return np.concatenate(rows), np.concatenate(logits, 2)
 
 
 def _sharpness(logits: Floats, outcomes: Floats) -> float:
