@@ -90,15 +90,21 @@ class Modeler:
         )
         return stages.quickest(whole, posterior)
 
+    def _prototypes_loss(self, posterior: Posterior) -> float:
+        """It changes slowly, so that of any model of this working set will do."""
+        if self._distiller is None or self._distiller.space is not posterior.space:
+            self._cascade(posterior)
+        return self._distiller.loss if self._distiller else 0.0
+
     def quality(self, fit: Fit) -> Quality:
         posterior, neighborhoods = fit.posterior, self._pool.neighborhoods
         members = sum(len(group.members) for group in posterior.training.groups)
         placed, weights = min(members, len(self._pool.answered)), posterior.unplaced_weights
         total = max(placed + weights.sum(), 1)
         # Only the prototypes give up accuracy, and only on the items outside the working set.
-        loss = 0.0 if self._distiller is None else self._distiller.loss
+        loss = max(1 - len(posterior.space) / total, 0) * bool(fit.names)
         loss *= 1 - (self.trainer.trained.weight if self.trainer.trained else 0)
-        loss *= max(1 - len(posterior.space) / total, 0)
+        loss = loss and loss * self._prototypes_loss(fit.clustered)
         return estimate_quality(
             posterior.confidence[weights > 0],
             weights[weights > 0],

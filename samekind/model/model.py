@@ -59,7 +59,11 @@ class Model:
     @property
     def classes_(self) -> Any:
         """Sorted, as scikit-learn's metrics assume."""
-        return np.array(sorted(self.groups), object)
+        return np.array(self.groups, object)[self._sorted]
+
+    @cached_property
+    def _sorted(self) -> Indices:
+        return np.argsort(np.array(self.groups, object))
 
     def predict(self, rows: Any) -> Any:
         """The name or id of each row's group, or of its parent if only that is sure."""
@@ -72,7 +76,7 @@ class Model:
         for chunk, odds, _ in self.cascade.odds(table):
             probabilities[:, chunk.rows] = odds
         probabilities /= probabilities.sum(0)
-        return probabilities[np.argsort(np.array(self.groups, object))].T
+        return probabilities[self._sorted].T
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose group is the one in `y`, matched as labels are."""
@@ -122,10 +126,12 @@ class Model:
         prototypes = self.cascade.prototypes
         table = items.completed(table, prototypes.featurizer.schema)
         found = Scores(np.empty(len(table), np.int32), *np.zeros((3, len(table)), np.float32))
-        ranks = np.arange(len(self.groups), dtype=np.min_scalar_type(len(self.groups)))[:, None]
+        # Of equally likely groups the first of `classes_` wins, as in an argmax of `predict_proba`.
+        by_rank = self._sorted[::-1]
+        ranks = np.argsort(by_rank).astype(np.min_scalar_type(len(by_rank)))[:, None]
         for chunk, odds, total in self.cascade.odds(table):
             # The best group has odds of exactly 1. This is much quicker than argmax down columns.
-            leaf, sure = ((odds == 1) * ranks).max(0), self.p_known_group / total
+            leaf, sure = by_rank.take(((odds == 1) * ranks).max(0)), self.p_known_group / total
             rows = chunk.rows
             found.best[rows], found.confidence[rows] = self._label_tree.fall_back(leaf, sure, odds)
             if rated:

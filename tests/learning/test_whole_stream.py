@@ -99,7 +99,7 @@ def test_columns_that_do_not_matter_do_not_hurt_among_categories():
     assert ari(learner, truth) > 0.9
 
 
-def test_shares_of_a_sorted_stream_are_even_and_a_deletion_leaves_the_quality():
+def test_shares_of_a_sorted_stream_are_even_and_a_deletion_leaves_the_quality(tmp_path):
     rng = np.random.default_rng(0)
     truth = {str(i): "early" if i < 250_000 else "late" for i in range(500_000)}
     learner = Learner(ask="label")
@@ -109,5 +109,7 @@ def test_shares_of_a_sorted_stream_are_even_and_a_deletion_leaves_the_quality():
     assert [group["share"] for group in before["group_list"]] == pytest.approx(
         [0.5, 0.5], abs=0.025
     )
-    learner.delete_items(["77"])
-    assert learner.status()["quality"]["low"] == pytest.approx(before["quality"]["low"], abs=0.01)
+    learner.save(tmp_path / "saved")  # A deletion brings a new fit, and so does loading.
+    kept, erased = (Learner.load(tmp_path / "saved") for _ in range(2))
+    erased.delete_items(["77"])
+    assert erased.status()["quality"] == pytest.approx(kept.status()["quality"], abs=0.003)

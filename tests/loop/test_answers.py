@@ -45,7 +45,8 @@ def test_unsure_then_same_then_undo(new_project):
     project.tell(question, True)
     assert project.status()["group_list"] == [{"group": "group-1", "answered": 2, "share": 1}]
     project.undo(question)
-    assert (project.status()["groups"], project.ask()) == (0, [question])
+    [again] = project.ask()
+    assert (project.status()["groups"], set(again.items)) == (0, set(question.items))
 
 
 def test_a_group_founded_twice_ends_as_one(new_project):
