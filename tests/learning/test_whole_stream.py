@@ -92,11 +92,11 @@ def test_an_answer_about_a_row_outside_the_working_set_forces_no_refresh():
 def test_columns_that_do_not_matter_do_not_hurt_among_categories():
     cells = np.random.default_rng(0).integers(3, size=(1000, 60))
     names = np.where(cells[:, 5] == 0, "first", np.where(cells[:, 17] == 1, "second", "third"))
-    learner = Learner()
+    learner = Learner(ask="label")
     ids = learner.add({f"c{i}": np.array(list("abc"))[cells[:, i]] for i in range(60)})
     truth = dict(zip(ids, names, strict=True))
-    answer(learner, truth, 150)
-    assert ari(learner, truth) > 0.9
+    answer(learner, truth, 70, batch=5)
+    assert ari(learner, truth) > 0.95
 
 
 def test_shares_of_a_sorted_stream_are_even_and_a_deletion_leaves_the_quality(tmp_path):

@@ -45,7 +45,7 @@ class Flow:
         labels = pa.table({"id": ["0", "1", "2", "3"], "label": ["low", "high"] * 2})
         state = self.project.state()
         self.queue.import_answers(
-            answer_log.imported(labels, lambda: [first], state.schema, state.options, "me", 0)
+            answer_log.imported(labels, lambda ids: first, state.schema, state.options, "me", 0)
         )
         self.runner = ProjectRunner(self.project)
         self.learn()

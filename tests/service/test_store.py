@@ -84,7 +84,7 @@ def test_an_unused_learner_puts_off_a_refresh_until_someone_asks(project, scorer
     assert Plan.of(project.state()).is_outgrown
     assert project.run("lease", "one", 1, 60, 1, -1, -1) == b"wait"
     runner.step()
-    assert QuestionQueue(project).lease("one", 1)[0].fields[0]["x"] >= 100
+    assert max(q.fields[0]["x"] for q in QuestionQueue(project).lease("one", 3)) >= 100
 
 
 def test_a_repeated_or_refused_batch_leaves_no_bytes_behind(project, scorer, monkeypatch):

@@ -26,7 +26,8 @@ def _sweep_text(status: dict[str, Any]) -> str:
 
 
 def _table(headings: list[str], rows: list[list[object]]) -> None:
-    table = Table(*headings, box=box.SIMPLE_HEAD)
+    table = Table(*headings, box=box.SIMPLE_HEAD, collapse_padding=True)
+    table.columns[0].no_wrap = True  # The other columns give way before a name is cut short.
     for row in rows:
         table.add_row(*(f"{cell:,}" if isinstance(cell, int) else safe(cell) for cell in row))
     if rows:

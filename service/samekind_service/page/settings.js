@@ -8,7 +8,7 @@ export const fileField = () => field("File: CSV, TSV, JSON, JSON Lines, Parquet 
 export async function upload(base, file) {
   if (file.size > 32 * 2 ** 20) throw new Error("The file is over 32 MB. Gzip it, or use samekind ingest.");
   const type = /\.(txt|text|log)([.-]\d+)*(\.gz)?$/i.test(file.name) ? "text/plain" : "";
-  const added = await call("POST", `${base}/items?unique_ids=true`, { body: new Blob([file], { type }) });
+  const added = await call("POST", `${base}/items`, { query: { unique_ids: true }, body: new Blob([file], { type }) });
   toast(`Added ${counted(added.count, "item")}.`);
 }
 
