@@ -73,34 +73,5 @@ def ablation(data):
         print(f"{name:22}", *("{} {:.3f} {:+.3f} ± {:.3f} ".format(*s) for s in shown), flush=True)
 
 
-def few_groups(data):
-    """ARI over the first 70 pairs on small sets with few groups, with k-means and without"""
-    for name in [
-        "wine",
-        "parkinsons",
-        "glass",
-        "heart",
-        "ecoli",
-        "breast",
-        "credit_a",
-        "diabetes",
-        "colic",
-    ]:
-        curves = []
-        for kinds in (ensemble.MEMBERS, _without(members.KMeans)[ensemble, "MEMBERS"]):
-            with patch.object(ensemble, "MEMBERS", kinds):
-                curves.append([_curve(*load(data, name, 600, seed), seed) for seed in range(5)])
-        print(f"{name:11}", *np.mean(curves, (1, 2)).round(3), flush=True)
-
-
-def _curve(rows, truth, seed):
-    learner, scores = Learner(seed=seed), []
-    learner.add(rows)
-    for count in (15, 15, 20, 20):
-        answer(learner, truth, count)
-        scores.append(score(learner.assignments(), truth, "pair"))
-    return scores
-
-
 if __name__ == "__main__":
-    main(ablation, few_groups)
+    main(ablation)
