@@ -20,7 +20,9 @@ from samekind.store.projects import attempts
 
 ROWS = int(os.environ.get("ROWS", "10000000"))
 WIDTH, BLOCK = 16, 500_000
-_SOUGHT = itertools.cycle("01")
+_SOUGHT = itertools.cycle(os.environ.get("SEEK", "xy"))
+"""A change of `seek` starts a sweep. No group is named x or y, so it is an ordinary one; SEEK=01
+measures one that seeks."""
 
 
 def _filled(rows, answers, own_ids=False):

@@ -47,11 +47,11 @@ class Modeler:
 
     def fit(self, revision: int, clustered: Posterior, options: Options, can_wait: bool) -> Fit:
         neighborhoods, training = self._pool.neighborhoods, clustered.training
-        # Whoever names another clusterer wants that method's own results.
-        if options.clusterer == "ensemble":
-            self.trainer.advance(clustered, len(self._pool.answered), can_wait, bool(options.seek))
         group = options.seek and neighborhoods.by_node.get(name_node(options.seek))
         sought = training.index_of.get(group) if group else None
+        # Whoever names another clusterer wants that method's own results.
+        if options.clusterer == "ensemble":
+            self.trainer.advance(clustered, len(self._pool.answered), can_wait, sought is not None)
         context = StrategyContext(self.trainer.joined(clustered), options.seed, self.memory)
         return Fit(
             revision=revision,
