@@ -13,12 +13,14 @@ from samekind.data.tables import SEQ
 from samekind.learning.inference import detrended_ridge
 from samekind.learning.inference.posterior import Posterior
 from samekind.learning.representation.neighbors import k_means, means
-from samekind.learning.representation.space import Space
+from samekind.learning.representation.space import Space, masses_of
 from samekind.model.prototypes import FAR, Prototypes, closeness
 
 _CELL_COUNTS = (48, 144, 432, 1296)
 _WORTH_SPEED = 0.003
 """The accuracy that three times as many prototypes must gain, and all savings together may cost."""
+_WORTH_SPEED_IF_LONG = 0.008
+"""The first of those on a long stream, all of which the model must score again and again."""
 _NARROWEST = 16
 _CHECKED_ROWS = 1500
 _KNOTS = 256
@@ -113,8 +115,9 @@ class Distiller:
                 best, self._design = other, self._design._replace(**changes)
             return worth_it
 
+        needed = _WORTH_SPEED if self.space.holds_all else _WORTH_SPEED_IF_LONG
         for cells in more:
-            if best.loss < _WORTH_SPEED or not adopted(best.loss - _WORTH_SPEED, cells=cells):
+            if best.loss < needed or not adopted(best.loss - needed, cells=cells):
                 break
         allowed = best.loss + _WORTH_SPEED
         adopted(allowed, pruned=True)
@@ -125,14 +128,24 @@ class Distiller:
             continue
         return best
 
+    def _cells_of(self, count: int) -> Indices:
+        """They lie over the fair sample, since the shortlist would draw them to boundaries."""
+        if count not in self._cells:
+            points, fair = self.space.points, self.space.fair_rows
+            cells = k_means(points[fair], count)
+            if len(fair) < len(points):
+                centers = means(points[fair], cells, count)
+                cells = linalg.squared_distances(points, centers).argmin(1)
+            self._cells[count] = cells
+        return self._cells[count]
+
     def _prototypes(self, posterior: Posterior, linear: Floats, design: _Design) -> _Trial:
         points, groups, count = self.space.points, linear.shape[1], design.cells
-        if count not in self._cells:
-            self._cells[count] = k_means(points, count)
         pairs, owner, sizes = np.unique(
-            posterior.best * count + self._cells[count], return_inverse=True, return_counts=True
+            posterior.best * count + self._cells_of(count), return_inverse=True, return_counts=True
         )
-        prototypes, group_of = means(points, owner, len(pairs)), pairs // count
+        masses, group_of = masses_of(self.space.weights)[:, None], pairs // count
+        prototypes = means(points * masses, owner, len(pairs)) / means(masses, owner, len(pairs))
         largest = np.zeros(groups)
         np.maximum.at(largest, group_of, sizes)
         stray = sizes < _STRAY_SHARE * np.minimum(

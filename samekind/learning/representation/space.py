@@ -22,7 +22,7 @@ from samekind.learning.representation.metric import local_whitening, principal_a
 T = TypeVar("T")
 _WIDTH, _EMBEDDING_WIDTH = 64, 128
 _UNSAMPLED_MASS = 0.02
-"""In the graph, of a row that was not drawn by lot."""
+"""Of a row that was not drawn by lot."""
 _FEWEST_FAIR_ROWS = 512
 
 
@@ -92,7 +92,7 @@ class Space:
             metric=metric,
             points=points,
             spherical=spherical,
-            kernel=graph_kernel(points, np.where(weights > 0, 1, _UNSAMPLED_MASS)),
+            kernel=graph_kernel(points, masses_of(weights)),
         )
 
     @cached_property
@@ -135,6 +135,11 @@ class Space:
     @cached_property
     def row_of(self) -> dict[str, int]:
         return {key: row for row, key in enumerate(self.keys)}
+
+
+def masses_of(weights: Floats) -> Floats:
+    """How much each row counts in the graph, and in a prototype."""
+    return np.where(weights > 0, 1, _UNSAMPLED_MASS).astype(np.float32)
 
 
 def _fair_rows(weights: Floats) -> Indices:
