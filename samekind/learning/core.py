@@ -123,6 +123,8 @@ class Core:
     def fit(self) -> Fit | None:
         """None while there are no items."""
         last, order = self._fit, self.pool.answered.order
+        if self.neighborhoods.groups and self.fitter.drift.start is None:
+            self.fitter.drift.start = self.pool.seen
         if (prepared := self._refreshed()) is not None:
             clustered = self.fitter.refresh(
                 self.options, prepared, last.clustered if last else None, order
@@ -214,6 +216,7 @@ class Core:
             drift_rows=self.fitter.drift.rows_to_check(space.seqs),
             taken=fit.taken | self.refresher.leaving(space.keys),
             explorations=self.fitter.forecasts.explorations(self.neighborhoods),
+            modeled_from=self.fitter.drift.start or 0,
             sought=fit.sought,
         )
         return plan(given, count)

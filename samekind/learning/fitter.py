@@ -93,8 +93,6 @@ class Fitter:
     ) -> Posterior:
         """Items still being placed are trained on by their odds under `last`, or a first fit."""
         self._fitted, groups = len(training.rows), len(training.groups)
-        if groups and self.drift.start is None:
-            self.drift.start = int(space.seqs[-1]) + 1
         process.fit_rows(training.rows, training.weights)
         predicted = (
             np.full((len(space), groups), 1 / max(groups, 1), np.float32)

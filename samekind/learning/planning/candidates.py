@@ -40,6 +40,8 @@ class PlanInput(NamedTuple):
     taken: Mask
     """(rows,): those that get no first question: they or a copy have had one, or are leaving."""
     explorations: Explorations
+    modeled_from: int
+    """The sequence number from which items were rated on arrival, and followed up if novel."""
     sought: int | None
     """The index of the group of which as many as possible are to be found."""
 
@@ -162,10 +164,11 @@ class Candidates:
         spent = len(self._neighborhoods.answers) + len(self._given.pending)
         allowed = int(_EXPLORED * np.sqrt(spent) + _PER_SURPRISE * surprises) - answered
         allowed -= int(posterior.unexplored[self.rows(self.busy)].sum())
-        if allowed <= 0 or self._space.holds_all or not (posterior.unexplored & self._free).any():
+        unexplored = posterior.unexplored & (self._space.seqs < self._given.modeled_from)
+        if allowed <= 0 or self._space.holds_all or not (unexplored & self._free).any():
             return
-        novelty = np.where(posterior.unexplored, self._space.items[NOVELTY].to_numpy(), 0)
-        ratings = np.where(posterior.unexplored, posterior.process.explained(novelty), -1)
+        novelty = np.where(unexplored, self._space.items[NOVELTY].to_numpy(), 0)
+        ratings = np.where(unexplored, posterior.process.explained(novelty), -1)
         self._exploring = self._batch(min(allowed, -(-count // 2)), ratings)
         self._free[self._exploring] = False
         for row in self._exploring:
