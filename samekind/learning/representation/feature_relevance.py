@@ -55,7 +55,8 @@ def column_relevance(features: Floats, featurizer: Featurizer, labels: Indices) 
             p_values += each[span.features].tolist()
     for place, chance in zip(places, _chances(np.array(p_values)) if places else (), strict=True):
         weights[place] = chance
-    return weights
+    # Hundreds of idle values at the least weight would together still drown the few that tell.
+    return weights**2 if is_sparse else weights
 
 
 def _are_enough(labels: Indices) -> bool:
