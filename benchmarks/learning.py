@@ -1,14 +1,43 @@
 """The learner in process. Set OMP_NUM_THREADS=1 for the timings, which are for one core."""
 
 import time
+from itertools import product
 
 import numpy as np
 from harness import Truth, answer, load, main, synthetic
 
 from samekind import Learner
-from samekind.simulation import reply, score
+from samekind.simulation import Team, learning_curve, reply, score
 
 SAMPLE = 3200
+SUITES = {
+    "pair": (
+        "pair",
+        Team(),
+        70,
+        "breast credit_a digits389 ecoli glass heart mnist5k parkinsons pendigits segment wine",
+    ),
+    "noisy": ("pair", Team(noise=0.1), 100, "breast digits389 ecoli pendigits segment wine"),
+    "label": (
+        "label",
+        Team(batch_size=10),
+        100,
+        "banking77 credit_a letter mnist5k pendigits segment",
+    ),
+}
+"""The kind of question, who answers, the first number of questions that is scored, and the sets."""
+
+
+def questions_needed(data):
+    """ARI or accuracy after 70 or 100 questions and after 200, over the sets and five seeds"""
+    for suite, (ask, team, early, names) in SUITES.items():
+        curves = []
+        for name, seed in product(names.split(), range(5)):
+            rows, truth = load(data, name, SAMPLE, seed)
+            table = rows.append_column("label", [list(truth.values())])
+            curves.append(learning_curve(table, "label", team, [early, 200], ask=ask, seed=seed))
+        first, last = np.mean(curves, 0)
+        print(f"{suite}: {first:.3f} at {early}, {last:.3f} at 200", flush=True)
 
 
 def _turns(learner, truth, count, batch=1):
@@ -154,4 +183,4 @@ def calibration(data):
 
 
 if __name__ == "__main__":
-    main(flat_cost, latency, many_groups, grids, drift, new_kind, calibration)
+    main(questions_needed, flat_cost, latency, many_groups, grids, drift, new_kind, calibration)
