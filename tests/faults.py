@@ -95,15 +95,22 @@ class Load:
     def __init__(self, url):
         self._url, self.stopping = url, threading.Event()
         self.points, self.truth = blobs(400, groups=6, spread=6)
-        self.items, self.answers = {}, {}
+        self.items, self.answers, self.batches = {}, {}, {}
 
     def project(self, name="owner"):
         return Client(self._url, TOKEN, name, timeout=4 * RESUME_SECONDS).project("p")
 
+    def add(self, project):
+        """No two batches are alike: an answer covers copies, so questions would run out."""
+        points = self.points + random.random() / 10
+        ids = project.add(points)
+        self.batches[int(ids[0])] = points
+        self.items.update(zip(ids, self.truth.values(), strict=True))
+
     def produce(self):
         project = self.project()
         while not self.stopping.wait(0.15):
-            self.items.update(zip(project.add(self.points), self.truth.values(), strict=True))
+            self.add(project)
 
     def label(self, name):
         project = self.project(name)
@@ -116,7 +123,7 @@ class Load:
     def await_service(self):
         """Until an item sent now is scored, and an answer given now is in the model."""
         project = self.project("probe")
-        self.items.update(zip(project.add(self.points), self.truth.values(), strict=True))
+        self.add(project)
         [question] = eventually(project.ask)
         project.tell(question, self.truth[str(int(question.items[0]) % len(self.points))])
         self.answers.setdefault(question.id, "probe")
@@ -162,9 +169,9 @@ def _verify(load):
     project = load.project()
     exported, log = project.assignments(columns=True), project.answers().to_pylist()
     assert exported["id"].to_pylist() == sorted(load.items, key=int)
-    assert exported["features"].to_pylist() == load.points.tolist() * (
-        len(exported) // len(load.points)
-    )
+    assert exported["features"].to_pylist() == [
+        row for first in sorted(load.batches) for row in load.batches[first].tolist()
+    ]
     counted = Counter(row["question"] for row in log if row["status"] == "counted")
     assert counted == dict.fromkeys(load.answers, 1)
     assert {(row["question"], row["labeler"]) for row in log} >= load.answers.items()
